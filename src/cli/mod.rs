@@ -1,0 +1,111 @@
+//! The command line. It translates arguments into one library call, and the result into text or JSON.
+
+mod options;
+mod terminal;
+
+use std::ffi::OsString;
+use std::sync::Arc;
+
+use clap::{Parser, Subcommand};
+use terminal::Terminal;
+
+use crate::{Context, ErrorKind, Result};
+
+/// Learn networks of probabilistic I/O automata from observations, and ask temporal-logic questions about them.
+#[derive(Parser)]
+#[command(name = "ioanet", version, after_help = EXAMPLES)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+    /// Print the result as JSON
+    #[arg(long, global = true)]
+    json: bool,
+    /// Threads to use [default: one for each core]
+    #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    threads: Option<u32>,
+    /// Memory budget, such as 500MB or 8GB [default: most of what is free]
+    #[arg(long, global = true, value_name = "SIZE", value_parser = options::memory)]
+    memory: Option<u64>,
+    /// Seed for all that is drawn at random
+    #[arg(long, global = true, value_name = "N", default_value_t = 0)]
+    seed: u64,
+}
+
+const EXAMPLES: &str = "\
+Examples:
+  ioanet demo
+  ioanet learn rain.csv --edges edges.csv --bins 'dry <= 0 < rain' -o rain.toml
+  ioanet check rain.toml 'P=? [ X^3 Acopiara=rain || Barbalha=rain ]'
+
+Exit status: 0; 1 when a threshold is false; 2 for bad input; 3 when a limit was reached or a threshold is undecided.";
+
+#[derive(Subcommand)]
+enum Command {}
+
+/// How a command ended. A later variant outranks an earlier one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+enum Status {
+    Done = 0,
+    False = 1,
+    BadInput = 2,
+    Limit = 3,
+    Interrupted = 130,
+}
+
+/// What every command is given.
+struct Invocation {
+    context: Context,
+    terminal: Arc<Terminal>,
+    json: bool,
+    seed: u64,
+}
+
+impl Invocation {
+    /// Prints a result: `value` with `--json`, else what `text` gives.
+    fn print<T: std::fmt::Display>(&self, value: &impl serde::Serialize, text: impl FnOnce() -> T) -> Result<()> {
+        self.terminal.print(|out| {
+            if self.json {
+                serde_json::to_writer(&mut *out, value)?;
+                writeln!(out)
+            } else {
+                writeln!(out, "{}", text().to_string().trim_end())
+            }
+        })
+    }
+}
+
+impl Command {
+    fn run(self, invocation: &Invocation) -> Result<Status> {
+        match self {}
+    }
+}
+
+/// Runs the command line in `arguments`, the program's name first, and gives the exit status.
+pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
+    let Arguments { command, json, threads, memory, seed } = match Arguments::try_parse_from(arguments) {
+        Ok(arguments) => arguments,
+        Err(usage) => {
+            _ = usage.print();
+            return usage.exit_code() as u8;
+        }
+    };
+    let terminal = Arc::new(Terminal::new());
+    let mut context = Context::default().with_observer(terminal.clone());
+    if let Some(threads) = threads {
+        context = context.with_threads(threads as usize);
+    }
+    if let Some(bytes) = memory {
+        context = context.with_memory(bytes);
+    }
+    let invocation = Invocation { context, terminal, json, seed };
+    let status = command.run(&invocation).unwrap_or_else(|error| {
+        invocation.terminal.say("error", &error);
+        match error.kind() {
+            ErrorKind::Input | ErrorKind::Io => Status::BadInput,
+            ErrorKind::Limit => Status::Limit,
+            ErrorKind::Cancelled => Status::Interrupted,
+        }
+    });
+    invocation.terminal.clear();
+    status as u8
+}

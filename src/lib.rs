@@ -1,0 +1,18 @@
+//! Learns networks of probabilistic I/O automata from observations, and checks temporal-logic questions about them.
+
+#[cfg(feature = "cli")]
+pub mod cli;
+pub mod compiled;
+mod context;
+pub mod data;
+mod error;
+pub mod files;
+pub mod limits;
+pub mod model;
+pub mod syntax;
+
+pub use context::{Context, Observer};
+pub use data::Observations;
+pub use error::{Error, ErrorKind, Place, Result};
+pub use model::{Model, Start};
+pub use syntax::{Bins, Property, Sweep};

@@ -1,0 +1,20 @@
+//! The stated limits. Input past one is refused at once; `docs/limits.md` lists them for users.
+
+/// Nodes in a network.
+pub const NODES: usize = 20_000_000;
+/// States of one template.
+pub const STATES: usize = 2_000_000;
+/// Bytes of a model or properties file.
+pub const TEXT_BYTES: u64 = 500_000_000;
+/// Entries of a template's table of rows: its states times the inputs that it tells apart.
+pub const LOOKUP_ENTRIES: usize = 1 << 26;
+/// Levels of nesting in a formula.
+pub const FORMULA_DEPTH: usize = 200;
+/// Operators and atoms in a formula, with its labels written out.
+pub const FORMULA_SIZE: usize = 1_000_000;
+/// The largest step bound.
+pub const STEPS: u32 = 100_000_000;
+/// Results of one `--const` sweep.
+pub const SWEEP: usize = 100_000;
+/// Threads.
+pub const THREADS: usize = 1024;
