@@ -9,10 +9,12 @@ mod error;
 pub mod files;
 pub mod limits;
 pub mod model;
+pub mod simulate;
 pub mod syntax;
 
 pub use context::{Context, Observer};
 pub use data::Observations;
 pub use error::{Error, ErrorKind, Place, Result};
 pub use model::{Model, Start};
+pub use simulate::{Length, SimulateOptions, Simulated, simulate, simulate_to};
 pub use syntax::{Bins, Property, Sweep};

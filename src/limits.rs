@@ -16,5 +16,7 @@ pub const FORMULA_SIZE: usize = 1_000_000;
 pub const STEPS: u32 = 100_000_000;
 /// Results of one `--const` sweep.
 pub const SWEEP: usize = 100_000;
+/// Runs of one simulation.
+pub const RUNS: u64 = 1_000_000_000_000;
 /// Threads.
 pub const THREADS: usize = 1024;

@@ -1,6 +1,7 @@
 //! The command line. It translates arguments into one library call, and the result into text or JSON.
 
 mod options;
+mod simulate;
 mod terminal;
 
 use std::ffi::OsString;
@@ -40,7 +41,9 @@ Examples:
 Exit status: 0; 1 when a threshold is false; 2 for bad input; 3 when a limit was reached or a threshold is undecided.";
 
 #[derive(Subcommand)]
-enum Command {}
+enum Command {
+    Simulate(simulate::Simulate),
+}
 
 /// How a command ended. A later variant outranks an earlier one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -76,7 +79,9 @@ impl Invocation {
 
 impl Command {
     fn run(self, invocation: &Invocation) -> Result<Status> {
-        match self {}
+        match self {
+            Self::Simulate(command) => command.run(invocation),
+        }
     }
 }
 

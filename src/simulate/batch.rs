@@ -1,0 +1,266 @@
+//! The stepping kernel: 64 runs of one [`Program`], one in each lane of a vector.
+//!
+//! Invariant: `planes` holds the outputs of the current step for every node that still matters. A step reads only
+//! those and writes `next_planes`, so all nodes move at once. Cost: a few instructions for each node and edge.
+
+use fearless_simd::{Level, dispatch, mask8x64, prelude::*, u8x64};
+use fearless_simd_macros::simd;
+
+use super::lanes::{Bytes, LANES, Lanes, count_bytes, count_into, each_lane};
+use super::program::{Program, Unit};
+use super::stream::Stream;
+use super::table::{ByteTable, Table};
+use crate::model::{Local, NodeId, StateId};
+
+/// Runs that advance together.
+#[derive(Clone)]
+pub struct Batch<'a> {
+    program: &'a Program,
+    level: Level,
+    stream: Stream,
+    step: u32,
+    /// The lanes that the caller still reads. The others may hold anything.
+    live: Lanes,
+    /// The lanes that have taken a guessed row.
+    guessed: Lanes,
+    narrow: Vec<Bytes>,
+    wide: Vec<[u32; LANES]>,
+    planes: Vec<Lanes>,
+    next_planes: Vec<Lanes>,
+}
+
+impl<'a> Batch<'a> {
+    /// Room for runs of `program`. [`Self::restart`] begins them.
+    pub fn new(program: &'a Program) -> Self {
+        Self {
+            program,
+            level: Level::new(),
+            stream: Stream::new(0),
+            step: 0,
+            live: 0,
+            guessed: 0,
+            narrow: vec![Bytes([0; LANES]); program.slots[0] as usize],
+            wide: vec![[0; LANES]; program.slots[1] as usize],
+            planes: vec![0; program.planes],
+            next_planes: vec![0; program.planes],
+        }
+    }
+
+    /// Begins new runs in the lanes `live`. What happens in a lane depends on `stream` and its number alone.
+    pub fn restart(&mut self, stream: Stream, live: Lanes) {
+        (self.stream, self.step, self.live, self.guessed) = (stream, 0, live, 0);
+        let program = self.program;
+        for unit in &program.units {
+            match program.starts[unit.start as usize].outcomes() {
+                [(_, certain)] => self.fill(unit, certain),
+                _ => {
+                    let (start, stream) = (&program.starts[unit.start as usize], self.stream_of(unit));
+                    each_lane(live).for_each(|lane| self.set(unit, lane, start.pick(stream.word(lane as u64))));
+                }
+            }
+        }
+        self.publish();
+    }
+
+    /// Moves every run one step on.
+    pub fn advance(&mut self) {
+        self.step += 1;
+        dispatch!(self.level, simd => advance(simd, self));
+        std::mem::swap(&mut self.planes, &mut self.next_planes);
+    }
+
+    /// The current step.
+    pub fn step(&self) -> u32 {
+        self.step
+    }
+
+    /// The lanes that are still read.
+    pub fn live(&self) -> Lanes {
+        self.live
+    }
+
+    /// Gives up the other lanes, which saves work on some nodes.
+    pub fn keep(&mut self, lanes: Lanes) {
+        self.live &= lanes;
+    }
+
+    /// The live lanes that have taken a guessed row so far.
+    pub fn guessed(&self) -> Lanes {
+        self.guessed & self.live
+    }
+
+    /// For each [`Program::plane`], the lanes in which it holds now. Lanes that are not live are arbitrary.
+    pub fn planes(&self) -> &[Lanes] {
+        &self.planes
+    }
+
+    /// Calls `visit` with each of `lanes` and the state of `node` there.
+    #[inline]
+    pub fn each_state(&self, node: NodeId, lanes: Lanes, mut visit: impl FnMut(usize, StateId)) {
+        let unit = self.program.unit(node);
+        each_lane(lanes).for_each(|lane| visit(lane, StateId(self.get(unit.wide, unit.slot, lane))));
+    }
+
+    /// Puts `node` in `state` in every lane. Its totals stay.
+    pub fn place(&mut self, node: NodeId, state: StateId) {
+        let unit = self.program.unit(node);
+        (0..LANES).for_each(|lane| self.put(unit.wide, unit.slot, lane, state.0));
+        dispatch!(self.level, simd => publish(simd, self, std::slice::from_ref(unit)));
+    }
+
+    /// Continues other runs: lane `i` becomes a copy of `origins[i]`, and goes on with the randomness of `stream`.
+    pub fn adopt(&mut self, origins: &[(&Self, usize)], stream: Stream) {
+        (self.stream, self.live, self.guessed) = (stream, super::first_lanes(origins.len()), 0);
+        for (lane, &(origin, from)) in origins.iter().enumerate() {
+            self.step = origin.step;
+            self.guessed |= (origin.guessed >> from & 1) << lane;
+            self.narrow.iter_mut().zip(&origin.narrow).for_each(|(ours, theirs)| ours.0[lane] = theirs.0[from]);
+            self.wide.iter_mut().zip(&origin.wide).for_each(|(ours, theirs)| ours[lane] = theirs[from]);
+        }
+        self.publish();
+    }
+
+    pub(super) fn level(&self) -> Level {
+        self.level
+    }
+
+    fn publish(&mut self) {
+        let program = self.program;
+        dispatch!(self.level, simd => publish(simd, self, &program.units));
+    }
+
+    #[inline(always)]
+    fn stream_of(&self, unit: &Unit) -> Stream {
+        self.stream.child(u64::from(self.step) << 32 | u64::from(unit.node.0))
+    }
+
+    #[inline]
+    fn get(&self, wide: bool, slot: u32, lane: usize) -> u32 {
+        if wide { self.wide[slot as usize][lane] } else { self.narrow[slot as usize].0[lane].into() }
+    }
+
+    /// A total past 255 is past every cut of a narrow unit, so it may be clipped.
+    #[inline]
+    fn put(&mut self, wide: bool, slot: u32, lane: usize, value: u32) {
+        match wide {
+            true => self.wide[slot as usize][lane] = value,
+            false => self.narrow[slot as usize].0[lane] = value.min(u8::MAX.into()) as u8,
+        }
+    }
+
+    #[inline]
+    fn set(&mut self, unit: &Unit, lane: usize, local: &Local) {
+        self.put(unit.wide, unit.slot, lane, local.state.0);
+        (1..unit.slots).for_each(|i| self.put(unit.wide, unit.slot + i, lane, local.total(i as usize - 1)));
+    }
+
+    fn fill(&mut self, unit: &Unit, local: &Local) {
+        self.set(unit, 0, local);
+        let slots = unit.slot as usize..(unit.slot + unit.slots) as usize;
+        match unit.wide {
+            true => self.wide[slots].iter_mut().for_each(|slot| *slot = [slot[0]; LANES]),
+            false => self.narrow[slots].iter_mut().for_each(|slot| slot.0 = [slot.0[0]; LANES]),
+        }
+    }
+}
+
+#[simd]
+fn advance<S: Simd>(simd: S, batch: &mut Batch) {
+    let program = batch.program;
+    for unit in &program.units {
+        if unit.last_step < batch.step {
+            break;
+        }
+        let table = &program.tables[unit.table as usize];
+        match &table.bytes {
+            Some(bytes) if !unit.wide => advance_narrow(simd, batch, unit, table, bytes),
+            _ => advance_wide(simd, batch, unit, table),
+        }
+    }
+}
+
+#[inline(always)]
+fn advance_narrow<S: Simd>(simd: S, batch: &mut Batch, unit: &Unit, table: &Table, bytes: &ByteTable) {
+    let (program, slot) = (batch.program, unit.slot as usize);
+    let mut entries = batch.narrow[slot].load(simd) + unit.base as u8;
+    for &(plane, weight) in &program.terms[unit.terms.start as usize..unit.terms.end as usize] {
+        entries = mask8x64::from_bitmask(simd, batch.planes[plane as usize]).select(entries + weight as u8, entries);
+    }
+    for (position, ear) in program.ears[unit.ears.start as usize..unit.ears.end as usize].iter().enumerate() {
+        let mut amount = count_bytes(simd, &batch.planes, &program.heard[ear.planes.clone()]);
+        if ear.is_total {
+            let total = &mut batch.narrow[slot + 1 + position];
+            let before = total.load(simd);
+            total.0 = before.saturating_add(amount).to_array();
+            amount = before;
+        }
+        for &(least, weight) in &program.cuts[ear.cuts as usize] {
+            entries = amount.simd_ge(least as u8).select(entries + weight as u8, entries);
+        }
+    }
+    batch.guessed |= bytes.guessed(simd, entries);
+    let states = bytes.draw(simd, table, entries, batch.stream_of(unit));
+    batch.narrow[slot].0 = states.to_array();
+    publish_narrow(bytes.shows(simd, states), unit, table, &mut batch.next_planes);
+}
+
+#[simd]
+fn advance_wide<S: Simd>(simd: S, batch: &mut Batch, unit: &Unit, table: &Table) {
+    let (program, slot) = (batch.program, unit.slot as usize);
+    let mut entries = batch.wide[slot].map(|state| state + unit.base);
+    for &(plane, weight) in &program.terms[unit.terms.start as usize..unit.terms.end as usize] {
+        for lane in each_lane(batch.planes[plane as usize] & batch.live) {
+            entries[lane] = entries[lane].wrapping_add(weight);
+        }
+    }
+    for (position, ear) in program.ears[unit.ears.start as usize..unit.ears.end as usize].iter().enumerate() {
+        let heard = &program.heard[ear.planes.clone()];
+        let mut amounts = [0; LANES];
+        if ear.is_total {
+            amounts = batch.wide[slot + 1 + position];
+            count_into(simd, &batch.planes, heard, &mut batch.wide[slot + 1 + position]);
+        } else {
+            count_into(simd, &batch.planes, heard, &mut amounts);
+        }
+        for &(least, weight) in &program.cuts[ear.cuts as usize] {
+            for (entry, &amount) in entries.iter_mut().zip(&amounts) {
+                *entry = entry.wrapping_add(if amount >= least { weight } else { 0 });
+            }
+        }
+    }
+    let (stream, states) = (batch.stream_of(unit), &mut batch.wide[slot]);
+    for lane in each_lane(batch.live) {
+        let (targets, guessed) = table.row(entries[lane]);
+        states[lane] = *targets.pick(stream.word(lane as u64));
+        batch.guessed |= Lanes::from(*guessed) << lane;
+    }
+    publish_wide(states, batch.live, unit, table, &mut batch.next_planes);
+}
+
+/// Sets the current planes of `units` from their states.
+#[simd]
+fn publish<S: Simd>(simd: S, batch: &mut Batch, units: &[Unit]) {
+    for unit in units {
+        let (table, slot) = (&batch.program.tables[unit.table as usize], unit.slot as usize);
+        match &table.bytes {
+            Some(bytes) if !unit.wide => {
+                publish_narrow(bytes.shows(simd, batch.narrow[slot].load(simd)), unit, table, &mut batch.planes);
+            }
+            _ => publish_wide(&batch.wide[slot], batch.live, unit, table, &mut batch.planes),
+        }
+    }
+}
+
+#[inline(always)]
+fn publish_narrow<S: Simd>(shown: u8x64<S>, unit: &Unit, table: &Table, planes: &mut [Lanes]) {
+    for output in 0..table.outputs.len() {
+        planes[unit.plane as usize + output * table.instances as usize] = shown.simd_eq(output as u8).to_bitmask();
+    }
+}
+
+#[inline(always)]
+fn publish_wide(states: &[u32; LANES], live: Lanes, unit: &Unit, table: &Table, planes: &mut [Lanes]) {
+    let plane = |output: u32| (unit.plane + output * table.instances) as usize;
+    (0..table.outputs.len() as u32).for_each(|output| planes[plane(output)] = 0);
+    each_lane(live).for_each(|lane| planes[plane(table.shows[states[lane] as usize])] |= 1 << lane);
+}
