@@ -13,7 +13,7 @@ pub mod simulate;
 pub mod syntax;
 
 pub use context::{Context, Observer};
-pub use data::Observations;
+pub use data::{Observations, Score, replay, score};
 pub use error::{Error, ErrorKind, Place, Result};
 pub use model::{Model, Start};
 pub use simulate::{Length, SimulateOptions, Simulated, simulate, simulate_to};
