@@ -1,5 +1,6 @@
 //! Learns networks of probabilistic I/O automata from observations, and checks temporal-logic questions about them.
 
+pub mod check;
 #[cfg(feature = "cli")]
 pub mod cli;
 pub mod compiled;
@@ -8,10 +9,12 @@ pub mod data;
 mod error;
 pub mod files;
 pub mod limits;
+pub mod logic;
 pub mod model;
 pub mod simulate;
 pub mod syntax;
 
+pub use check::{CheckOptions, CheckResult, Checked, Engine, check};
 pub use context::{Context, Observer};
 pub use data::{Observations, Score, replay, score};
 pub use error::{Error, ErrorKind, Place, Result};

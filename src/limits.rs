@@ -12,8 +12,16 @@ pub const LOOKUP_ENTRIES: usize = 1 << 26;
 pub const FORMULA_DEPTH: usize = 200;
 /// Operators and atoms in a formula, with its labels written out.
 pub const FORMULA_SIZE: usize = 1_000_000;
-/// The largest step bound.
-pub const STEPS: u32 = 100_000_000;
+/// Temporal operators in a formula.
+pub const OPERATORS: usize = 1000;
+/// Those of them that have no step bound.
+pub const UNBOUNDED_OPERATORS: usize = 64;
+/// Obligations that one state of a formula's automaton can hold at once.
+pub const PENDING_OBLIGATIONS: usize = 2500;
+/// Nodes of the decision diagrams behind a formula's automaton.
+pub const AUTOMATON_NODES: usize = 12_000_000;
+/// The furthest step that a bounded formula can look at.
+pub const STEPS: u32 = 5_000_000;
 /// Results of one `--const` sweep.
 pub const SWEEP: usize = 100_000;
 /// Runs of one simulation.

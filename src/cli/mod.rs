@@ -1,5 +1,6 @@
 //! The command line. It translates arguments into one library call, and the result into text or JSON.
 
+mod check;
 mod options;
 mod simulate;
 mod terminal;
@@ -42,6 +43,7 @@ Exit status: 0; 1 when a threshold is false; 2 for bad input; 3 when a limit was
 
 #[derive(Subcommand)]
 enum Command {
+    Check(check::Check),
     Simulate(simulate::Simulate),
 }
 
@@ -80,6 +82,7 @@ impl Invocation {
 impl Command {
     fn run(self, invocation: &Invocation) -> Result<Status> {
         match self {
+            Self::Check(command) => command.run(invocation),
             Self::Simulate(command) => command.run(invocation),
         }
     }

@@ -4,10 +4,8 @@
 
 use std::collections::BinaryHeap;
 
+use crate::logic::FOREVER;
 use crate::model::{AggregateKind, Model, NodeId};
-
-/// The horizon of a question with no step bound.
-pub const FOREVER: u32 = u32::MAX;
 
 /// The nodes that matter to a question.
 #[derive(Clone, Debug)]

@@ -2,4 +2,6 @@
 
 mod cone;
 
-pub use cone::{Cone, FOREVER};
+pub use cone::Cone;
+
+pub use crate::logic::FOREVER;

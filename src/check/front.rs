@@ -1,0 +1,95 @@
+//! From properties to questions, to an engine, to results.
+
+use super::{Answer, CheckOptions, CheckResult, Checked, Measure, Question};
+use crate::context::Context;
+use crate::error::{Error, Result};
+use crate::model::{Model, Resolver};
+use crate::syntax::{Comparison, Extreme, Property};
+
+/// Answers each property at each value of its constants.
+pub fn check(model: &Model, properties: &[Property], options: &CheckOptions, context: &Context) -> Result<Checked> {
+    model.require_learned()?;
+    for name in options.constants.names() {
+        if !properties.iter().flat_map(Property::constants).any(|used| used.text == name) {
+            context.note(format!("no property uses the constant {name}"));
+        }
+    }
+    // Every property is resolved before any is checked, so that a typing mistake shows at once.
+    let mut resolver = Resolver::new(model);
+    let mut sweeps = Vec::new();
+    for property in properties {
+        let used = property.constants();
+        let constants = options.constants.combinations(|name| used.iter().any(|it| it.text == name));
+        let questions = constants.iter().map(|constants| Question::resolve(property, constants, &mut resolver));
+        let asked = questions.collect::<Result<Vec<_>>>().and_then(|questions| directed(model, questions));
+        sweeps.push((property, constants, asked.map_err(|error| property.locate(error))?));
+    }
+    let mut checked = Checked::default();
+    for (property, constants, directions) in sweeps {
+        let answers = directions.iter().map(|questions| answer(model, questions, options, context));
+        let answers = answers.collect::<Result<Vec<_>>>().map_err(|error| property.locate(error))?;
+        let first = checked.results.len();
+        for (index, constants) in constants.into_iter().enumerate() {
+            let each = directions.iter().zip(&answers).map(|(questions, answers)| (&questions[index], &answers[index]));
+            let judged = each.map(|(question, answer)| (question.verdict(answer.lower, answer.upper), answer));
+            let worst = judged.min_by_key(|&(verdict, _)| verdict.map_or(1, |holds| 2 * u8::from(holds)));
+            let (verdict, answer) = worst.expect("each property is asked in at least one direction");
+            checked.results.push(CheckResult {
+                name: property.name.clone(),
+                property: property.text().into(),
+                constants,
+                engine: answer.engine,
+                value: answer.value,
+                lower: answer.lower,
+                upper: answer.upper,
+                confidence: answer.confidence,
+                holds: property.threshold.map(|_| verdict),
+                guessed: Some(answer.guessed).filter(|&guessed| guessed > 0.0),
+                shortfall: answer.shortfall.clone(),
+            });
+        }
+        remark(property, &checked.results[first..], context);
+    }
+    Ok(checked)
+}
+
+/// The questions of one property, once for each extreme that must be found: two only for `P=p` on an MDP.
+fn directed(model: &Model, questions: Vec<Question>) -> Result<Vec<Vec<Question>>> {
+    let Some(first) = questions.first() else { return Ok(vec![questions]) };
+    let extremes: &[_] = match (first.extreme, first.threshold) {
+        _ if !model.has_choices() => &[None],
+        _ if matches!(first.measure, Measure::LongRun(_)) => return model.require_chain("`S`").map(|()| Vec::new()),
+        (Some(_), _) => &[first.extreme],
+        (None, Some((Comparison::AtLeast | Comparison::Greater, _))) => &[Some(Extreme::Min)],
+        (None, Some((Comparison::AtMost | Comparison::Less, _))) => &[Some(Extreme::Max)],
+        (None, Some(_)) => &[Some(Extreme::Min), Some(Extreme::Max)],
+        (None, None) => {
+            let letter = if matches!(first.measure, Measure::Steps(_)) { 'T' } else { 'P' };
+            return Err(Error::input(format!("the model is an MDP, so `{letter}=?` has no single value")).help(
+                format!("ask for `{letter}min=?` or `{letter}max=?`, the least and the most over all schedulers"),
+            ));
+        }
+    };
+    let towards = |&extreme| questions.iter().map(|question| Question { extreme, ..question.clone() }).collect();
+    Ok(extremes.iter().map(towards).collect())
+}
+
+/// Says what the numbers of one property do not.
+fn remark(property: &Property, results: &[CheckResult], context: &Context) {
+    if let Some(most) = results.iter().filter_map(|result| result.guessed).reduce(f64::max) {
+        let up_to = if results.len() > 1 { "up to " } else { "" };
+        context.note(format!(
+            "{} leans on guessed rows, which have no data behind them: a run takes one with probability {up_to}{most:.3e}",
+            property.text()
+        ));
+    }
+    if let Some(shortfall) = results.iter().find_map(|result| result.shortfall.as_ref()) {
+        context.note(format!("{}: {shortfall}", property.text()));
+    }
+}
+
+/// Answers questions that belong together, such as a sweep, with the engine that `options` names or that suits them.
+pub fn answer(model: &Model, questions: &[Question], options: &CheckOptions, context: &Context) -> Result<Vec<Answer>> {
+    let _ = (model, questions, options, context);
+    Err(Error::limit("no engine can answer this"))
+}

@@ -1,0 +1,110 @@
+//! The results of a check, as JSON and as text.
+
+use std::fmt;
+
+use itertools::Itertools;
+use serde::{Serialize, Serializer};
+
+use super::Engine;
+use crate::syntax::Constants;
+
+/// The results of [`check`](super::check): one for each property and value of its constants.
+#[derive(Clone, Debug, Default, Serialize)]
+pub struct Checked {
+    /// In the order given, the last constant changing fastest.
+    pub results: Vec<CheckResult>,
+}
+
+/// The answer to one property at one value of its constants.
+#[derive(Clone, Debug, Serialize)]
+pub struct CheckResult {
+    /// The name that a properties file gave it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
+    /// The property as it was written.
+    pub property: String,
+    /// The constants that it uses.
+    pub constants: Constants,
+    /// The engine that answered: never `Auto`.
+    pub engine: Engine,
+    /// The value. For a threshold on an MDP, the extreme that decides it.
+    #[serde(serialize_with = "number")]
+    pub value: f64,
+    /// The true value is at least this.
+    #[serde(serialize_with = "number")]
+    pub lower: f64,
+    /// The true value is at most this.
+    #[serde(serialize_with = "number")]
+    pub upper: f64,
+    /// The probability with which the bounds hold, unless they surely do.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub confidence: Option<f64>,
+    /// For a threshold: whether it holds, or `Some(None)` if the bounds leave that open.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub holds: Option<Option<bool>>,
+    /// The probability that a run takes a guessed row before its verdict, if it can.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub guessed: Option<f64>,
+    /// Why the bounds are wider than was asked for, if they are.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub shortfall: Option<String>,
+}
+
+/// JSON has no infinity.
+fn number<S: Serializer>(value: &f64, serializer: S) -> Result<S::Ok, S::Error> {
+    if value.is_infinite() { serializer.serialize_str("inf") } else { serializer.serialize_f64(*value) }
+}
+
+impl Checked {
+    /// Whether some threshold is false.
+    pub fn any_false(&self) -> bool {
+        self.results.iter().any(|result| result.holds == Some(Some(false)))
+    }
+
+    /// Whether some threshold is undecided, or some bounds are wider than was asked for.
+    pub fn any_short(&self) -> bool {
+        self.results.iter().any(|result| result.holds == Some(None) || result.shortfall.is_some())
+    }
+}
+
+/// `value` with at most `digits` significant digits, never rounded to 0 or 1 unless it is that.
+fn rounded(value: f64, digits: usize) -> String {
+    let near: f64 = format!("{value:.*e}", digits - 1).parse().unwrap_or(value);
+    match near {
+        1.0 => value.to_string(),
+        0.0 | 1e-6..1e15 => near.to_string(),
+        _ => format!("{near:e}"),
+    }
+}
+
+/// The value with its evidence, on one line.
+impl fmt::Display for CheckResult {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.holds {
+            Some(Some(holds)) => write!(f, "{holds}, with the value ")?,
+            Some(None) => write!(f, "undecided, with the value ")?,
+            None => {}
+        }
+        let spread = (self.upper - self.lower) / self.upper;
+        let digits = if spread > 1e-10 { (3.0 - spread.log10()).clamp(3.0, 10.0) as usize } else { 10 };
+        let [value, lower, upper] = [self.value, self.lower, self.upper].map(|number| rounded(number, digits));
+        match self.confidence {
+            Some(level) => write!(f, "{value}  (simulated: {lower} to {upper}, at {}%)", rounded(100.0 * level, 8)),
+            None if spread > 1e-10 => write!(f, "{value}  (exact: {lower} to {upper})"),
+            None => write!(f, "{value}  (exact)"),
+        }
+    }
+}
+
+impl fmt::Display for Checked {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        for sweep in self.results.chunk_by(|a, b| a.property == b.property && a.name == b.name) {
+            let name = sweep[0].name.as_ref().map_or(String::new(), |name| format!("{name}: "));
+            writeln!(f, "{name}{}", sweep[0].property)?;
+            let heads = sweep.iter().map(|it| it.constants.iter().map(|(name, n)| format!("{name}={n}  ")).join(""));
+            let width = heads.clone().map(|head| head.chars().count()).max().unwrap_or(0);
+            heads.zip(sweep).try_for_each(|(head, result)| writeln!(f, "  {head:width$}{result}"))?;
+        }
+        Ok(())
+    }
+}
