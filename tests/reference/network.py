@@ -69,7 +69,11 @@ def wiring(model, node):
     """The node's sources, the aggregates over them, and the nodes that its template shares."""
     spec, template = model["nodes"][node], template_of(model, node)
     aggregates = [] if spec.get("direct") else template.get("aggregate", [])
-    return spec.get("inputs", []), [aggregates] if isinstance(aggregates, dict) else aggregates, template.get("shared", [])
+    return (
+        spec.get("inputs", []),
+        [aggregates] if isinstance(aggregates, dict) else aggregates,
+        template.get("shared", []),
+    )
 
 
 def bin_of(chain, amount):
@@ -163,7 +167,11 @@ def score(model, runs, floor=1e-5):
     An output that the model calls impossible costs `floor`, and the node goes on from a state with that output.
     """
     [driver] = [n for n, spec in model["nodes"].items() if spec.get("hidden")] or [None]
-    chain = template_of(model, driver) if driver else {"initial": "z", "states": {"z": "z"}, "transitions": [{"from": "z", "to": {"z": 1}}]}
+    chain = (
+        template_of(model, driver)
+        if driver
+        else {"initial": "z", "states": {"z": "z"}, "transitions": [{"from": "z", "to": {"z": 1}}]}
+    )
     regimes = list(chain["states"])
     moves = np.array([[row(chain, a, ())["to"].get(b, 0) for b in regimes] for a in regimes])
     templates = {n: template_of(model, n) for n in model["nodes"] if n != driver}
@@ -187,11 +195,13 @@ def score(model, runs, floor=1e-5):
         for n, template in templates.items():
             state[n], [log] = follow(template, None, ((),), outs[0][n])
             total += log
-        for out, after in zip(outs, outs[1:]):
+        for out, after in itertools.pairwise(outs):
             logs = np.zeros(len(regimes))
             for n, template in templates.items():
                 own = ears[n].hear(out)
-                inputs = tuple(own + tuple(chain["states"][z] if s == driver else out[s] for s in ears[n].shared) for z in regimes)
+                inputs = tuple(
+                    own + tuple(chain["states"][z] if s == driver else out[s] for s in ears[n].shared) for z in regimes
+                )
                 state[n], log = follow(template, state[n], inputs, after[n])
                 logs += log
             belief = belief * np.exp(logs - logs.max())
@@ -222,5 +232,7 @@ def read_observations(path, bins=None):
 
 def unlearned(model):
     """The same network with its templates left to be learned."""
-    templates = {name: {k: v for k, v in t.items() if k in ("aggregate", "shared")} for name, t in model["templates"].items()}
+    templates = {
+        name: {k: v for k, v in t.items() if k in ("aggregate", "shared")} for name, t in model["templates"].items()
+    }
     return {**model, "templates": templates}

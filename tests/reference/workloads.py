@@ -17,8 +17,13 @@ def social(n, seed=0):
     for a, b in (rng.sample(range(n), 2) for _ in range(n // 2)):
         friends[a].add(b)
         friends[b].add(a)
-    nodes = {f"u{i + 1}": {"template": "reader" if i % 5 == 4 else "sharer",
-                           "inputs": [f"u{j + 1}" for j in sorted(friends[i])]} for i in range(n)}
+    nodes = {
+        f"u{i + 1}": {
+            "template": "reader" if i % 5 == 4 else "sharer",
+            "inputs": [f"u{j + 1}" for j in sorted(friends[i])],
+        }
+        for i in range(n)
+    }
     return {**network.load(SOCIAL), "nodes": nodes}
 
 
@@ -29,9 +34,17 @@ def ring(n, seed=0):
     for i in range(n):
         rows = []
         for state, on in itertools.product(("dry", "wet", "soaked"), ("dry", "rain")):
-            p = round(rng.uniform(0.15, 0.3) + 0.15 * (state != "dry") + 0.1 * (state == "soaked") + 0.2 * (on == "rain"), 4)
-            rows.append({"from": state, "on": on, "to": {"wet" if state == "dry" else "soaked": p, "dry": round(1 - p, 4)}})
-        templates[f"t{i + 1}"] = {"initial": "dry", "states": {"dry": "dry", "wet": "rain", "soaked": "rain"}, "transitions": rows}
+            p = round(
+                rng.uniform(0.15, 0.3) + 0.15 * (state != "dry") + 0.1 * (state == "soaked") + 0.2 * (on == "rain"), 4
+            )
+            rows.append(
+                {"from": state, "on": on, "to": {"wet" if state == "dry" else "soaked": p, "dry": round(1 - p, 4)}}
+            )
+        templates[f"t{i + 1}"] = {
+            "initial": "dry",
+            "states": {"dry": "dry", "wet": "rain", "soaked": "rain"},
+            "transitions": rows,
+        }
     nodes = {f"s{i + 1}": {"template": f"t{i + 1}", "inputs": [f"s{(i - 1) % n + 1}"]} for i in range(n)}
     return {"templates": templates, "nodes": nodes}
 
@@ -40,10 +53,17 @@ def epidemic(n, seed=0):
     """Susceptible-infected-susceptible spread on a strip three nodes wide, from one corner."""
     rng = random.Random(seed)
     catch = {"none": 0.0, "one": round(rng.uniform(0.2, 0.3), 3), "more": round(rng.uniform(0.4, 0.5), 3)}
-    rows = [{"from": "well", "on": b, "to": {"ill": p, "well": round(1 - p, 3)} if p else {"well": 1.0}} for b, p in catch.items()]
+    rows = [
+        {"from": "well", "on": b, "to": {"ill": p, "well": round(1 - p, 3)} if p else {"well": 1.0}}
+        for b, p in catch.items()
+    ]
     rows.append({"from": "ill", "to": {"ill": 0.7, "well": 0.3}})
-    person = {"aggregate": {"kind": "count", "of": ["ill"], "bins": "none < 1 <= one < 2 <= more"},
-              "initial": "well", "states": {"well": "well", "ill": "ill"}, "transitions": rows}
+    person = {
+        "aggregate": {"kind": "count", "of": ["ill"], "bins": "none < 1 <= one < 2 <= more"},
+        "initial": "well",
+        "states": {"well": "well", "ill": "ill"},
+        "transitions": rows,
+    }
     nodes = {}
     for i in range(n):
         near = [j for j in range(n) if abs(i // 3 - j // 3) + abs(i % 3 - j % 3) == 1]
@@ -57,9 +77,11 @@ def herman(n, seed=0):
     rows = [{"from": s, "on": on, "to": coin if s == on else {on: 1.0}} for s in coin for on in coin]
     pairs = [(f"p{i + 1}", f"p{(i - 1) % n + 1}") for i in range(n)]
     tokens = ", ".join(f"({a}=lo & {b}=lo) | ({a}=hi & {b}=hi)" for a, b in pairs)
-    return {"templates": {"process": {"initial": "lo", "states": {"lo": "lo", "hi": "hi"}, "transitions": rows}},
-            "labels": {"stable": f"count({tokens}) = 1"},
-            "nodes": {a: {"template": "process", "inputs": [b]} for a, b in pairs}}
+    return {
+        "templates": {"process": {"initial": "lo", "states": {"lo": "lo", "hi": "hi"}, "transitions": rows}},
+        "labels": {"stable": f"count({tokens}) = 1"},
+        "nodes": {a: {"template": "process", "inputs": [b]} for a, b in pairs},
+    }
 
 
 def random_template(rng, states, outputs, symbols, branching=2):
@@ -68,9 +90,13 @@ def random_template(rng, states, outputs, symbols, branching=2):
         labels = {f"q{i}": outputs[i % len(outputs)] for i in range(states)}
         rows = []
         for state, on in itertools.product(labels, symbols):
-            emitted = rng.sample(sorted(set(labels.values())), min(rng.randint(1, branching), len(set(labels.values()))))
+            emitted = rng.sample(
+                sorted(set(labels.values())), min(rng.randint(1, branching), len(set(labels.values())))
+            )
             weights = [rng.randint(1, 4) for _ in emitted]
-            to = {rng.choice([q for q, o in labels.items() if o == e]): w / sum(weights) for e, w in zip(emitted, weights)}
+            to = {
+                rng.choice([q for q, o in labels.items() if o == e]): w / sum(weights) for e, w in zip(emitted, weights)
+            }
             rows.append({"from": state, **({"on": on[0] if len(on) == 1 else list(on)} if on else {}), "to": to})
         reached = {"q0"}
         for _ in labels:
@@ -83,11 +109,16 @@ def driven(states, seed=0, outputs=6, inputs=3):
     """One random template, fed uniformly random inputs: a test for the learner."""
     rng = random.Random(seed)
     symbols = [f"i{k}" for k in range(inputs)]
-    feed = {"initial": symbols[0], "states": {s: s for s in symbols},
-            "transitions": [{"from": s, "to": {t: 1 / inputs for t in symbols}} for s in symbols]}
+    feed = {
+        "initial": symbols[0],
+        "states": {s: s for s in symbols},
+        "transitions": [{"from": s, "to": {t: 1 / inputs for t in symbols}} for s in symbols],
+    }
     unit = random_template(rng, states, [f"o{k}" for k in range(outputs)], [(s,) for s in symbols], 3)
-    return {"templates": {"feed": feed, "unit": unit},
-            "nodes": {"feed": {"template": "feed"}, "unit": {"template": "unit", "inputs": ["feed"]}}}
+    return {
+        "templates": {"feed": feed, "unit": unit},
+        "nodes": {"feed": {"template": "feed"}, "unit": {"template": "unit", "inputs": ["feed"]}},
+    }
 
 
 def mixed(n, seed=0, choices=False):
@@ -104,7 +135,9 @@ def mixed(n, seed=0, choices=False):
         if kind:
             template = {"aggregate": {"kind": kind, "of": ["b"], "bins": bins}, **template}
         if choices and name == "n1":
-            template["transitions"] = [{**{k: v for k, v in r.items() if k != "to"}, "choose": list(r["to"])} for r in template["transitions"]]
+            template["transitions"] = [
+                {**{k: v for k, v in r.items() if k != "to"}, "choose": list(r["to"])} for r in template["transitions"]
+            ]
         model["templates"][f"t_{name}"] = template
         model["nodes"][name] = {"template": f"t_{name}", "inputs": sources}
     return model
