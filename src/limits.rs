@@ -28,3 +28,11 @@ pub const SWEEP: usize = 100_000;
 pub const RUNS: u64 = 1_000_000_000_000;
 /// Threads.
 pub const THREADS: usize = 1024;
+/// Rows of a table of observations, skipped times included.
+pub const TABLE_ROWS: usize = 1_000_000_000;
+/// Bytes of one row of a table.
+pub const ROW_BYTES: usize = 1 << 27;
+/// Distinct outputs in a table.
+pub const OUTPUTS: usize = 60_000;
+/// Distinct numbers that a node may show without bins or `--categories`.
+pub const UNBINNED: usize = 20;

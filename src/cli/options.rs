@@ -1,21 +1,115 @@
 //! Options that several commands share.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clap::Args;
 
-use crate::{Context, Model, Result, Start};
+use crate::data::{Case, Decimal, Table, TableOptions, Wiring};
+use crate::{Bins, Context, Model, Observations, Result, Start};
 
 /// A model file, and how to rewire it.
 #[derive(Args)]
 pub struct ModelOptions {
     /// The model file
     pub model: PathBuf,
+    #[command(flatten)]
+    wiring: WiringOptions,
+    #[command(flatten)]
+    reading: ReadingOptions,
 }
 
 impl ModelOptions {
-    pub fn load(&self, _context: &Context) -> Result<Model> {
-        Model::load(&self.model)
+    pub fn load(&self, context: &Context) -> Result<Model> {
+        Model::load(&self.model)?.rewire(&self.wiring.wiring(), &self.reading.options(), context)
+    }
+
+    /// The observations of `model` in the table at `path`.
+    pub fn observations(&self, model: &Model, path: &Path, context: &Context) -> Result<Observations> {
+        Observations::read_for(model, &path.into(), &self.reading.options(), context)
+    }
+}
+
+const NETWORK: &str = "Network";
+const TABLES: &str = "Reading tables";
+
+/// Tables that describe a network.
+#[derive(Args)]
+pub struct WiringOptions {
+    /// A table with the columns source and target: the source's output is an input of the target
+    #[arg(long, value_name = "TABLE", help_heading = NETWORK)]
+    edges: Option<PathBuf>,
+    /// A table with the column node, and optionally template
+    #[arg(long, value_name = "TABLE", help_heading = NETWORK)]
+    nodes: Option<PathBuf>,
+    /// Let each edge run both ways
+    #[arg(long, requires = "edges", help_heading = NETWORK)]
+    undirected: bool,
+}
+
+impl WiringOptions {
+    pub fn wiring(&self) -> Wiring {
+        let [edges, nodes] = [&self.edges, &self.nodes].map(|path| path.as_ref().map(Table::from));
+        Wiring { edges, nodes, undirected: self.undirected }
+    }
+}
+
+/// How tables are read. Those that only settle an ambiguity are left out of the short help.
+#[derive(Args)]
+pub struct ReadingOptions {
+    /// How numbers become outputs, such as 'dry <= 0 < rain'
+    #[arg(long, value_name = "CHAIN", help_heading = TABLES)]
+    bins: Option<Bins>,
+    /// The header of the runs [default: run]
+    #[arg(long, value_name = "NAME", help_heading = TABLES)]
+    run_column: Option<String>,
+    /// The header of the times [default: time]
+    #[arg(long, value_name = "NAME", help_heading = TABLES)]
+    time_column: Option<String>,
+    /// The header of the nodes in a long table [default: node]
+    #[arg(long, value_name = "NAME", help_heading = TABLES)]
+    node_column: Option<String>,
+    /// The header of the outputs in a long table [default: output]
+    #[arg(long, value_name = "NAME", help_heading = TABLES)]
+    output_column: Option<String>,
+    /// Take numbers as the names of outputs, however many there are
+    #[arg(long, conflicts_with = "bins", hide_short_help = true, help_heading = TABLES)]
+    categories: bool,
+    /// How times are spelled, such as '%d/%m/%Y'
+    #[arg(long, value_name = "FORMAT", hide_short_help = true, help_heading = TABLES)]
+    time_format: Option<String>,
+    /// The time between steps, such as 1 or '15 minutes' [default: the commonest difference]
+    #[arg(long, value_name = "STEP", hide_short_help = true, help_heading = TABLES)]
+    time_step: Option<String>,
+    /// The zone of times without an offset, such as Europe/Berlin
+    #[arg(long, value_name = "ZONE", hide_short_help = true, help_heading = TABLES)]
+    time_zone: Option<String>,
+    /// The decimal mark
+    #[arg(long, value_name = "point|comma", hide_short_help = true, help_heading = TABLES)]
+    decimal: Option<Decimal>,
+    /// Whether outputs that differ only in case are one, or several
+    #[arg(long, value_name = "ignore|keep", hide_short_help = true, help_heading = TABLES)]
+    case: Option<Case>,
+    /// The encoding of text that is not UTF-8, such as windows-1252
+    #[arg(long, value_name = "NAME", hide_short_help = true, help_heading = TABLES)]
+    encoding: Option<String>,
+}
+
+impl ReadingOptions {
+    pub fn options(&self) -> TableOptions {
+        TableOptions {
+            bins: self.bins.clone(),
+            categories: self.categories,
+            run_column: self.run_column.clone(),
+            time_column: self.time_column.clone(),
+            node_column: self.node_column.clone(),
+            output_column: self.output_column.clone(),
+            time_format: self.time_format.clone(),
+            time_step: self.time_step.clone(),
+            time_zone: self.time_zone.clone(),
+            decimal: self.decimal,
+            case: self.case,
+            encoding: self.encoding.clone(),
+        }
     }
 }
 

@@ -4,6 +4,9 @@ use std::ops::Range;
 
 use indexmap::IndexSet;
 
+use super::Times;
+use crate::error::Result;
+
 /// An output's position in [`Observations::outputs`], or [`MISSING`].
 pub type Code = u16;
 
@@ -30,6 +33,8 @@ pub struct Observations {
     pub runs: Vec<Run>,
     /// The cells, column after column.
     pub cells: Vec<Code>,
+    /// The times of the rows.
+    pub times: Times,
 }
 
 impl Observations {
@@ -41,5 +46,10 @@ impl Observations {
     /// All rows of the node at `column`.
     pub fn column(&self, column: usize) -> &[Code] {
         &self.cells[column * self.rows()..][..self.rows()]
+    }
+
+    /// The row at `time`, in the last run that has one. In a table without times, a run's steps count from 0.
+    pub fn row_at(&self, time: &str) -> Result<usize> {
+        self.times.row_at(time, &self.runs)
     }
 }

@@ -60,6 +60,22 @@ impl Network {
         self.ends = next;
     }
 
+    /// Keeps the first of each node's equal sources, and gives the number of those dropped.
+    pub fn drop_repeated_edges(&mut self) -> usize {
+        let mut last_target = vec![u32::MAX; self.len()];
+        let (mut start, mut kept) = (0, 0);
+        for (target, end) in (0..).zip(&mut self.ends) {
+            for at in start..*end {
+                let source = self.sources[at];
+                self.sources[kept] = source;
+                kept += usize::from(std::mem::replace(&mut last_target[source.index()], target) != target);
+            }
+            start = std::mem::replace(end, kept);
+        }
+        self.sources.truncate(kept);
+        start - kept
+    }
+
     /// The number of nodes.
     pub fn len(&self) -> usize {
         self.nodes.len()

@@ -1,0 +1,386 @@
+//! Reads a wide or long table into [`Observations`].
+//!
+//! Cost: one pass over the table. A cell takes two bytes from the moment it is read; no text is kept but the distinct
+//! spellings.
+
+use indexmap::IndexSet;
+use itertools::Itertools;
+use rustc_hash::FxHashMap;
+
+use super::clock::{self, Stamp, Unit};
+use super::layout::{self, Layout};
+use super::outputs::{self, Outputs};
+use super::table::{Block, Cell, Coder, Dictionary, Fresh, Header, Numbers, Row, is_missing};
+use super::timeline::{Moments, Setting, Timeline};
+use super::{Code, MISSING, Observations, Table, TableOptions};
+use crate::context::Context;
+use crate::error::{Error, Result};
+use crate::limits;
+use crate::model::Model;
+use crate::syntax::Bins;
+
+impl Observations {
+    /// Reads a wide or a long table.
+    pub fn read(table: &Table, options: &TableOptions, context: &Context) -> Result<Self> {
+        context.install(|| read(table, None, options, context))
+    }
+
+    /// Reads the observations of `model`, with its bins: a column for each of its observed nodes, in their order.
+    pub fn read_for(model: &Model, table: &Table, options: &TableOptions, context: &Context) -> Result<Self> {
+        context.install(|| read(table, Some(model), options, context))
+    }
+}
+
+fn read(table: &Table, model: Option<&Model>, options: &TableOptions, context: &Context) -> Result<Observations> {
+    let (header, body) = table.open(options.time_column.as_deref().unwrap_or("time"), options, context)?;
+    let network = model.map(|model| &model.network).filter(|network| !network.is_empty());
+    let wanted = network.map(|network| network.observed().map(|node| network.name(node)).collect_vec());
+    let reader = Reader {
+        layout: Layout::new(&header, wanted.as_deref(), options, context)?,
+        header,
+        bins: options.bins.as_ref().or(model.and_then(|model| model.bins.as_ref())),
+        known: model.map_or(Vec::new(), |model| model.symbols.names().collect()),
+        wanted,
+        options,
+        context,
+    };
+    let mut found = Found { numbers: Numbers::new(options.decimal), ..Found::default() };
+    body.scan(&mut found, context, |found, block| reader.part(found, block), |found, part| reader.merge(found, part))?;
+    reader.finish(found)
+}
+
+struct Reader<'a> {
+    header: Header,
+    layout: Layout,
+    bins: Option<&'a Bins>,
+    /// The model's observed nodes and its outputs.
+    wanted: Option<Vec<&'a str>>,
+    known: Vec<&'a str>,
+    options: &'a TableOptions,
+    context: &'a Context,
+}
+
+/// All that the blocks so far have held.
+#[derive(Default)]
+struct Found {
+    moments: Moments,
+    spellings: Dictionary,
+    numbers: Numbers,
+    pieces: Vec<Piece>,
+    cells: usize,
+    /// In a wide table, the rows up to the last that is not blank.
+    filled: usize,
+    /// In a long table, the nodes, and the number of each moment.
+    nodes: Dictionary,
+    numbered: FxHashMap<(u32, Stamp), u32>,
+}
+
+/// The cells of one block, row after row. A code is a bin, or else the number of bins plus the code of a spelling.
+#[derive(Default)]
+struct Piece {
+    codes: Vec<Code>,
+    /// In a long table, the moment and the node of each cell, and the first and last line.
+    moments: Vec<u32>,
+    nodes: Vec<u32>,
+    lines: (u64, u64),
+}
+
+/// One block, with codes of its own for what it met first.
+struct Part {
+    codes: Vec<Code>,
+    /// For each row: its run, time and line.
+    rows: Vec<(u32, Stamp, u64)>,
+    filled: usize,
+    nodes: Vec<u32>,
+    numbers: Numbers,
+    /// New outputs, runs, times and nodes.
+    fresh: [Fresh; 4],
+}
+
+impl Reader<'_> {
+    fn bin_count(&self) -> u32 {
+        self.bins.map_or(0, |bins| bins.names().len() as u32)
+    }
+
+    /// The bytes of a cell that says where its row belongs.
+    #[inline]
+    fn key<'a>(&self, row: &Row<'a>, column: usize, what: &str, buffer: &'a mut Vec<u8>) -> Result<&'a [u8]> {
+        match row.cell(column).spelled(buffer) {
+            [] => Err(Error::input(format!("this row has no {what}"))
+                .at(self.header.at_cell(row.line, column))
+                .help("fill in the cell, or remove the row")),
+            bytes => Ok(bytes),
+        }
+    }
+
+    fn part(&self, found: &Found, block: &Block) -> Result<Part> {
+        let Self { header, layout, options, .. } = self;
+        let [mut outputs, mut runs, mut times, mut nodes] =
+            [&found.spellings, &found.moments.run_names, &found.moments.spellings, &found.nodes].map(Coder::new);
+        let (mut codes, mut rows, mut filled, mut buffer) = (Vec::new(), Vec::new(), 0, Vec::new());
+        let (mut numbers, bin_count) = (Numbers::new(options.decimal), self.bin_count());
+        block.each(header, |row| {
+            let line = row.line;
+            // With nothing else to say where a row belongs, a row of empty cells is a step that was not observed.
+            if !row.is_blank() {
+                filled = rows.len() + 1;
+            } else if layout.run.is_some() || layout.time.is_some() {
+                return Ok(());
+            }
+            let run = layout.run.map(|column| Ok(runs.code(self.key(row, column, "run", &mut buffer)?, line)));
+            let time = match layout.time.map(|column| (column, row.cell(column))) {
+                None => (Unit::Whole, 0),
+                Some((_, cell))
+                    if (options.time_format.is_none() || matches!(cell, Cell::Instant(_)))
+                        && let Some(stamp) = clock::plain(cell) =>
+                {
+                    stamp
+                }
+                Some((column, _)) => {
+                    (Unit::Spelling, times.code(self.key(row, column, "time", &mut buffer)?, line).into())
+                }
+            };
+            rows.push((run.unwrap_or(Ok::<_, Error>(0))?, time, line));
+            if let Some(column) = layout.node {
+                nodes.queue(self.key(row, column, "node", &mut buffer)?, line);
+            }
+            if let Some(&column) = layout.nameless.iter().find(|&&column| !row.cell(column).is_empty()) {
+                let error = Error::input("this cell is in a column without a name").at(header.at_cell(line, column));
+                return Err(error.help("name the column after its node, or remove it"));
+            }
+            codes.extend(layout.values.iter().map(|&column| {
+                let cell = row.cell(column);
+                let bin = self.bins.and_then(|bins| {
+                    Some(bins.index(match cell {
+                        Cell::Text(bytes) => numbers.parse(bytes, line)?,
+                        Cell::Number(number) => Some(number).filter(|number| number.is_finite())?,
+                        Cell::Whole(number) => number as f64,
+                        Cell::Instant(_) => return None,
+                    }) as u32)
+                });
+                let code = bin.unwrap_or_else(|| bin_count + outputs.code(cell.spelled(&mut buffer), line));
+                code.min(MISSING.into()) as Code
+            }));
+            Ok(())
+        })?;
+        let (nodes, new_nodes) = nodes.finish();
+        let fresh = [outputs.finish().1, runs.finish().1, times.finish().1, new_nodes];
+        codes.shrink_to_fit();
+        Ok(Part { codes, rows, filled, nodes, numbers, fresh })
+    }
+
+    fn merge(&self, found: &mut Found, part: Part) -> Result<()> {
+        let Part { mut codes, rows, filled, mut nodes, numbers, fresh } = part;
+        let (output, bin_count) = (found.spellings.absorb(&fresh[0]), self.bin_count());
+        let (run, spelling) = (found.moments.run_names.absorb(&fresh[1]), found.moments.spellings.absorb(&fresh[2]));
+        let node = found.nodes.absorb(&fresh[3]);
+        found.numbers.absorb(numbers);
+        if found.spellings.len() + bin_count as usize > limits::OUTPUTS {
+            return Err(self.too_many_outputs(&found.spellings));
+        }
+        if !fresh[0].is_empty() {
+            let spelled = codes.iter_mut().filter(|code| u32::from(**code) >= bin_count);
+            spelled.for_each(|code| *code = (bin_count + output(u32::from(*code) - bin_count)) as Code);
+        }
+        nodes.iter_mut().for_each(|code| *code = node(*code));
+        if filled > 0 {
+            found.filled = found.moments.len() + filled;
+        }
+        let lines = (rows.first().map_or(0, |row| row.2), rows.last().map_or(0, |row| row.2));
+        let (mut moments, mut last) = (Vec::with_capacity(nodes.len()), None);
+        for (own_run, (unit, value), line) in rows {
+            let run = if self.layout.run.is_some() { run(own_run) } else { 0 };
+            let time = (unit, if unit == Unit::Spelling { spelling(value as u32).into() } else { value });
+            if self.layout.node.is_none() {
+                found.moments.push(run, time, line);
+                continue;
+            }
+            let moment = last.filter(|&(key, _)| key == (run, time)).map(|(_, moment)| moment).unwrap_or_else(|| {
+                *found.numbered.entry((run, time)).or_insert_with(|| {
+                    found.moments.push(run, time, line);
+                    found.moments.len() as u32 - 1
+                })
+            });
+            last = Some(((run, time), moment));
+            moments.push(moment);
+        }
+        found.cells += codes.len();
+        found.pieces.push(Piece { codes, moments, nodes, lines });
+        if found.moments.len() > limits::TABLE_ROWS {
+            let message = format!("the table has more than the limit of {} rows", limits::TABLE_ROWS);
+            return Err(Error::limit(message).at(&self.header.origin).help("learn from a part of it"));
+        }
+        let cell_bytes = if self.layout.node.is_some() { 12.0 } else { 4.0 };
+        self.context.afford(cell_bytes * found.cells as f64 + 8.0 * found.moments.len() as f64, "the table")
+    }
+
+    fn too_many_outputs(&self, spellings: &Dictionary) -> Error {
+        let last = spellings.len() - 1;
+        let place = self.header.at_line(spellings.line(last));
+        let number = |code| Numbers::new(self.options.decimal).parse(spellings.spelling(code), 0);
+        let sample = (0..spellings.len()).filter_map(number).collect_vec();
+        if !self.options.categories && 2 * sample.len() > spellings.len() {
+            return outputs::needs_bins(&self.header.origin, sample).at(place);
+        }
+        let example = String::from_utf8_lossy(spellings.spelling(last));
+        Error::limit(format!("the table has more than the limit of {} outputs, such as {example:?}", limits::OUTPUTS))
+            .at(place)
+            .help("if a column holds times or runs, name it with --time-column or --run-column")
+    }
+
+    fn finish(self, mut found: Found) -> Result<Observations> {
+        let Self { header, layout, options, context, .. } = &self;
+        if layout.node.is_none() {
+            found.moments.truncate(found.filled);
+        }
+        if found.moments.len() == 0 {
+            return Err(Error::input("the table has no rows below its header")
+                .at(header.place())
+                .help("add observations"));
+        }
+        found.numbers.settle(&header.origin)?;
+        let outputs = Outputs::new(&found.spellings, self.bins, &self.known, options, &header.origin);
+        let (nodes, columns) = self.nodes(&found.nodes)?;
+        let may_repeat = layout.node.is_some();
+        let setting = Setting { header, time_column: layout.time, may_repeat, nodes: nodes.len(), options, context };
+        let (count, timeline) = (found.moments.len(), found.moments.arrange(&setting)?);
+        context.afford(2.0 * timeline.len() as f64 * nodes.len() as f64, "a cell for each node and time")?;
+        // Still the codes of spellings: the checks tell numbers from words, and need their lines.
+        let cells = match layout.node {
+            None => wide_cells(found.pieces, &timeline, count, nodes.len()),
+            Some(_) => self.long_cells(found.pieces, &timeline, &columns, &nodes)?,
+        };
+        let Timeline { runs, times, .. } = timeline;
+        let mut observations = Observations { nodes, outputs: Vec::new(), runs, cells, times };
+        self.check_columns(&observations, &found.spellings)?;
+        let Outputs { names, codes } = outputs?;
+        if codes.iter().enumerate().any(|(at, &code)| usize::from(code) != at) {
+            observations
+                .cells
+                .iter_mut()
+                .for_each(|cell| *cell = codes.get(usize::from(*cell)).copied().unwrap_or(MISSING));
+        }
+        observations.outputs = names;
+        Ok(observations)
+    }
+
+    /// The nodes; and for each spelling of a node in a long table, its column, unless it is left out.
+    fn nodes(&self, spellings: &Dictionary) -> Result<(IndexSet<String>, Vec<Option<usize>>)> {
+        if self.layout.node.is_none() {
+            return Ok((self.layout.nodes.clone(), Vec::new()));
+        }
+        let mut nodes = IndexSet::with_capacity(spellings.len());
+        let mut column = |code| Ok(nodes.insert_full(spellings.name(code, &self.header.origin)?.into_owned()).0);
+        let columns: Vec<usize> = (0..spellings.len()).map(&mut column).collect::<Result<_>>()?;
+        let Some(wanted) = &self.wanted else { return Ok((nodes, columns.into_iter().map(Some).collect())) };
+        let mut kept = vec![None; nodes.len()];
+        for (column, at) in layout::select(&nodes, wanted, &self.header.origin, self.context)?.into_iter().enumerate() {
+            kept[at] = Some(column);
+        }
+        Ok((wanted.iter().map(|&name| name.into()).collect(), columns.into_iter().map(|at| kept[at]).collect()))
+    }
+
+    fn long_cells(
+        &self,
+        pieces: Vec<Piece>,
+        timeline: &Timeline,
+        columns: &[Option<usize>],
+        nodes: &IndexSet<String>,
+    ) -> Result<Vec<Code>> {
+        let rows = timeline.len();
+        let mut cells = vec![MISSING; rows * nodes.len()];
+        for piece in pieces {
+            for (offset, (&code, &moment, &node)) in
+                itertools::izip!(&piece.codes, &piece.moments, &piece.nodes).enumerate()
+            {
+                let Some(column) = columns[node as usize] else { continue };
+                let row = timeline.row(moment as usize);
+                if std::mem::replace(&mut cells[column * rows + row], code) != MISSING {
+                    let (first, last) = piece.lines;
+                    let unbroken = last - first + 1 == piece.codes.len() as u64;
+                    let line = if unbroken { (first + offset as u64).to_string() } else { format!("{first}-{last}") };
+                    return Err(Error::input(format!(
+                        "node {:?} has two rows for {}",
+                        nodes[column],
+                        timeline.describe(row)
+                    ))
+                    .at(format!("{}:{line}", self.header.origin))
+                    .help("remove one, or tell them apart with --run-column; where clocks go back, write offsets"));
+                }
+            }
+        }
+        Ok(cells)
+    }
+
+    /// Refuses a column that mixes binned numbers with words, and one of measurements or dates that has no bins.
+    fn check_columns(&self, observations: &Observations, spellings: &Dictionary) -> Result<()> {
+        let bins = self.bins.map_or(&[][..], Bins::names);
+        let known: rustc_hash::FxHashSet<&str> =
+            self.known.iter().copied().chain(bins.iter().map(String::as_str)).collect();
+        let name = |code: usize| spellings.name(code, &self.header.origin);
+        // For each spelling that is neither missing nor known, the number that it spells.
+        let mut strange = Vec::with_capacity(spellings.len());
+        for code in 0..spellings.len() {
+            let name = name(code)?;
+            let expected = is_missing(spellings.spelling(code)) || known.contains(&*name);
+            strange.push((!expected).then(|| outputs::number_in(&name)));
+        }
+        let count = strange.iter().flatten().count();
+        if count == 0 || (bins.is_empty() && (count <= limits::UNBINNED || self.options.categories)) {
+            return Ok(());
+        }
+        let spelling = |cell: Code| usize::from(cell).checked_sub(bins.len()).filter(|&code| code < strange.len());
+        let mut last_seen = vec![usize::MAX; strange.len()];
+        for (column, node) in observations.nodes.iter().enumerate() {
+            let cells = observations.column(column);
+            let met = cells.iter().filter_map(|&cell| spelling(cell)).filter(|&code| strange[code].is_some());
+            let met = met.filter(|&code| std::mem::replace(&mut last_seen[code], column) != column).collect_vec();
+            let Some(&first) = met.first() else { continue };
+            let place = format!("{}, node {node:?}", self.header.at_line(spellings.line(first)));
+            if cells.iter().any(|&cell| usize::from(cell) < bins.len()) {
+                return Err(Error::input(format!(
+                    "{:?} is neither a number nor a bin, in a column of numbers",
+                    name(first)?
+                ))
+                .at(place)
+                .help("write the number alone, or leave the cell empty if the value is missing"));
+            }
+            let distinct = met.iter().filter_map(|&code| strange[code]?).map(f64::to_bits).unique().count();
+            if distinct > limits::UNBINNED {
+                let stride = (observations.cells.len() / 100_000) | 1;
+                let cells = observations.cells.iter().step_by(stride).chain(cells.iter().take(100_000));
+                let sample = cells
+                    .filter_map(|&cell| strange[spelling(cell)?]?)
+                    .chain(met.iter().filter_map(|&code| strange[code]?));
+                return Err(outputs::needs_bins(node, sample.collect()).at(&self.header.origin));
+            }
+            if met.len() > limits::UNBINNED && clock::is_date(Cell::Text(spellings.spelling(first))) {
+                let remedy = format!("if they are the times, add --time-column {node:?}; else remove the column");
+                return Err(Error::input("this column holds dates, which are no outputs").at(place).help(remedy));
+            }
+        }
+        Ok(())
+    }
+}
+
+/// Turns the first `count` rows of `pieces` into columns.
+fn wide_cells(mut pieces: Vec<Piece>, timeline: &Timeline, count: usize, width: usize) -> Vec<Code> {
+    let rows = timeline.len();
+    // Zeroed pages cost nothing until they are written, and meanwhile the pieces are given back.
+    let mut cells = vec![if rows == count { 0 } else { MISSING }; rows * width];
+    let mut end = pieces.iter().map(|piece| piece.codes.len() / width).sum::<usize>();
+    while let Some(Piece { codes, .. }) = pieces.pop() {
+        let start = end - codes.len() / width;
+        let moments = start.min(count)..end.min(count);
+        for (column, cells) in cells.chunks_exact_mut(rows).enumerate() {
+            let codes = codes.chunks_exact(width).map(|row| row[column]);
+            if timeline.is_identity() {
+                cells[moments.clone()].iter_mut().zip(codes).for_each(|(cell, code)| *cell = code);
+            } else {
+                moments.clone().zip(codes).for_each(|(moment, code)| cells[timeline.row(moment)] = code);
+            }
+        }
+        end = start;
+    }
+    cells
+}

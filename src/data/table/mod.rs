@@ -1,0 +1,165 @@
+//! The one reader of tables, for observations, edges and nodes alike.
+//!
+//! Every format arrives as a header and a stream of blocks of rows. Blocks are read in parallel and merged in order,
+//! so the result does not depend on the number of threads, and only a few blocks are in memory at a time.
+
+mod cell;
+mod dictionary;
+mod frame;
+mod header;
+mod number;
+mod text;
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+pub(super) use cell::{Cell, is_missing, loosely, name_in};
+pub use cell::{escaped, escaped_header};
+pub(super) use dictionary::{Coder, Dictionary, Fresh};
+pub use frame::{Column, Frame, Values};
+pub(super) use header::Header;
+pub use number::Decimal;
+pub(super) use number::{Numbers, canonical};
+use rayon::prelude::*;
+
+use super::TableOptions;
+use crate::context::Context;
+use crate::error::{Error, Result};
+
+/// Where a table comes from.
+#[derive(Clone, Debug)]
+pub enum Table {
+    /// A file, whose content tells its format. `-` is standard input.
+    File(PathBuf),
+    /// Columns in memory.
+    Frame(Arc<Frame>),
+}
+
+impl<P: AsRef<Path>> From<P> for Table {
+    fn from(path: P) -> Self {
+        Self::File(path.as_ref().into())
+    }
+}
+
+impl From<Frame> for Table {
+    fn from(frame: Frame) -> Self {
+        Self::Frame(frame.into())
+    }
+}
+
+/// Some consecutive rows.
+pub(super) enum Block {
+    Text(text::Chunk),
+    Frame(frame::Slice),
+}
+
+/// One row of a block.
+pub(super) struct Row<'a> {
+    /// Its line in a file, or its position in a frame, from 1.
+    pub line: u64,
+    cells: Cells<'a>,
+}
+
+enum Cells<'a> {
+    Text(text::Record<'a>),
+    Frame(&'a Frame, usize),
+}
+
+impl<'a> Row<'a> {
+    /// The cell in `column`, without the spaces around it.
+    #[inline(always)]
+    pub fn cell(&self, column: usize) -> Cell<'a> {
+        match &self.cells {
+            Cells::Text(record) => Cell::Text(record.field(column)),
+            Cells::Frame(frame, row) => frame.columns[column].values.cell(*row),
+        }
+    }
+
+    /// Whether all its cells are empty.
+    #[inline]
+    pub fn is_blank(&self) -> bool {
+        match &self.cells {
+            Cells::Text(record) => record.is_blank(),
+            Cells::Frame(frame, _) => (0..frame.columns.len()).all(|column| self.cell(column).is_empty()),
+        }
+    }
+}
+
+impl Block {
+    /// Calls `visit` with each row, which has a cell for each column of `header`.
+    #[inline]
+    pub fn each(&self, header: &Header, mut visit: impl FnMut(&Row) -> Result<()>) -> Result<()> {
+        match self {
+            Self::Text(chunk) => chunk.each(|line, record| {
+                header.check_width(line, &record)?;
+                visit(&Row { line, cells: Cells::Text(record) })
+            }),
+            Self::Frame(slice) => slice.rows.clone().try_for_each(|row| {
+                visit(&Row { line: slice.before + row as u64 + 1, cells: Cells::Frame(&slice.frame, row) })
+            }),
+        }
+    }
+}
+
+/// The blocks of a table, each with the share of the whole that is read with it, if that is known.
+type Blocks = Box<dyn Iterator<Item = Result<(Block, Option<f64>)>> + Send>;
+
+/// The rows below a header, still to be read.
+pub(super) struct Body(Blocks);
+
+impl Table {
+    /// Reads up to the header. A row with a cell named `anchor` is the header, whatever stands above it.
+    pub(super) fn open(&self, anchor: &str, options: &TableOptions, context: &Context) -> Result<(Header, Body)> {
+        let (header, blocks) = match self {
+            Self::Frame(frame) => frame::open(frame)?,
+            Self::File(path) => open_file(path, anchor, options)?,
+        };
+        if header.titles > 0 {
+            context.note(format!(
+                "{}: the header is on line {}; what is above it is left out",
+                header.origin, header.line
+            ));
+        }
+        Ok((header, Body(blocks)))
+    }
+}
+
+fn open_file(path: &Path, anchor: &str, options: &TableOptions) -> Result<(Header, Blocks)> {
+    let (origin, size, input): (&Path, _, Box<dyn Read + Send>) = if path == Path::new("-") {
+        (Path::new("standard input"), None, Box::new(io::stdin()))
+    } else {
+        let file = File::open(path).map_err(|cause| Error::io("read", path, cause))?;
+        (path, file.metadata().ok().map(|found| found.len()).filter(|&size| size > 0), Box::new(file))
+    };
+    text::open(origin, input, size, anchor, options)
+}
+
+impl Body {
+    /// Reads all rows: `read` turns blocks into parts in parallel, and `merge` takes the parts in order.
+    pub fn scan<S: Sync, P: Send>(
+        mut self,
+        state: &mut S,
+        context: &Context,
+        read: impl Fn(&S, &Block) -> Result<P> + Sync,
+        mut merge: impl FnMut(&mut S, P) -> Result<()>,
+    ) -> Result<()> {
+        // Small at first: a table of one block starts no thread, and later blocks find their names known.
+        let mut round = 1;
+        loop {
+            let blocks: Vec<_> = self.0.by_ref().take(round).collect::<Result<_>>()?;
+            let parts: Vec<Result<P>> = match &blocks[..] {
+                [] => return Ok(()),
+                [(only, _)] => vec![read(state, only)],
+                _ => blocks.par_iter().map(|(block, _)| read(state, block)).collect(),
+            };
+            parts.into_iter().try_for_each(|part| merge(state, part?))?;
+            let share = blocks[blocks.len() - 1].1;
+            context.progress("reading", share.map_or(0, |share| (share * 1e3) as u64), share.map_or(0, |_| 1000))?;
+            if share != Some(1.0) {
+                round = (2 * round).min(4 * rayon::current_num_threads());
+            }
+        }
+    }
+}

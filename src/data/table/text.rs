@@ -1,0 +1,295 @@
+//! Delimited text, cut into chunks of whole rows that threads can parse on their own.
+//!
+//! Invariant: a chunk starts and ends outside quotes.
+
+use std::io::Read;
+use std::ops::ControlFlow;
+use std::path::{Path, PathBuf};
+
+use csv_core::ReadRecordResult;
+use itertools::Itertools;
+use memchr::{memchr, memchr_iter, memrchr};
+
+use super::header::Outline;
+use super::{Block, Blocks, Cell, Header};
+use crate::context::byte_size;
+use crate::data::TableOptions;
+use crate::error::{Error, Result};
+use crate::limits;
+
+const CHUNK_BYTES: usize = 1 << 18;
+/// The rows that the separator and the header are judged by.
+const SAMPLE_ROWS: usize = 60;
+/// The separators that are tried. Of two that fit equally well the later wins: a comma may be a decimal mark.
+const SEPARATORS: [u8; 4] = *b"|,;\t";
+
+/// The fields of one row.
+pub(super) struct Record<'a> {
+    bytes: &'a [u8],
+    ends: &'a [usize],
+}
+
+impl<'a> Record<'a> {
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.ends.len()
+    }
+
+    /// A field without the spaces around it; empty past the last.
+    #[inline(always)]
+    pub fn field(&self, column: usize) -> &'a [u8] {
+        let Some(&end) = self.ends.get(column) else { return &[] };
+        let field = &self.bytes[column.checked_sub(1).map_or(0, |before| self.ends[before])..end];
+        match field {
+            [b'!'..=u8::MAX, .., b'!'..=u8::MAX] | [b'!'..=u8::MAX] => field,
+            // To the parser, a quote after a space is an ordinary character.
+            [b' ', ..] if let [b'"', inner @ .., b'"'] = field.trim_ascii() => inner,
+            _ => field.trim_ascii(),
+        }
+    }
+
+    #[inline]
+    pub fn is_blank(&self) -> bool {
+        (0..self.len()).all(|column| self.field(column).is_empty())
+    }
+}
+
+/// Whole rows of text.
+pub(in crate::data) struct Chunk {
+    bytes: Vec<u8>,
+    separator: u8,
+    first_line: u64,
+}
+
+impl Chunk {
+    /// Calls `visit` with the line and the fields of each row.
+    #[inline]
+    pub(super) fn each(&self, mut visit: impl FnMut(u64, Record) -> Result<()>) -> Result<()> {
+        records(&self.bytes, self.separator, |line, _, record| {
+            visit(self.first_line + line, record).map_or_else(ControlFlow::Break, ControlFlow::Continue)
+        })
+        .map_or(Ok(()), Err)
+    }
+}
+
+/// Calls `visit` with each row, the lines before its last, and the bytes up to its end.
+#[inline]
+fn records<B>(text: &[u8], separator: u8, mut visit: impl FnMut(u64, usize, Record) -> ControlFlow<B>) -> Option<B> {
+    let mut parser = csv_core::ReaderBuilder::new().delimiter(separator).build();
+    let (mut bytes, mut ends) = (vec![0; 1024], vec![0; 64]);
+    let (mut at, mut written, mut fields) = (0, 0, 0);
+    loop {
+        let (status, read, wrote, ended) = parser.read_record(&text[at..], &mut bytes[written..], &mut ends[fields..]);
+        (at, written, fields) = (at + read, written + wrote, fields + ended);
+        match status {
+            ReadRecordResult::InputEmpty => {}
+            ReadRecordResult::OutputFull => bytes.resize(2 * bytes.len(), 0),
+            ReadRecordResult::OutputEndsFull => ends.resize(2 * ends.len(), 0),
+            ReadRecordResult::End => return None,
+            ReadRecordResult::Record => {
+                let line = parser.line() - 1 - u64::from(text[..at].ends_with(b"\n"));
+                if let ControlFlow::Break(reason) = visit(line, at, Record { bytes: &bytes, ends: &ends[..fields] }) {
+                    return Some(reason);
+                }
+                (written, fields) = (0, 0);
+            }
+        }
+    }
+}
+
+/// `describe` of each of the first rows that are not blank.
+fn sample<T>(text: &[u8], separator: u8, mut describe: impl FnMut(u64, usize, &Record) -> T) -> Vec<T> {
+    let mut rows = Vec::new();
+    records(text, separator, |line, end, record| {
+        rows.extend((!record.is_blank()).then(|| describe(line, end, &record)));
+        if rows.len() == SAMPLE_ROWS { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    });
+    rows
+}
+
+/// The separator under which most of the first rows have one width, of more than one cell.
+fn separator(text: &[u8]) -> u8 {
+    let agreeing = |separator: u8| {
+        let widths = sample(text, separator, |_, _, record| record.len());
+        let most = widths.iter().filter(|&&width| width > 1).counts().into_values().max().unwrap_or(0);
+        (separator == b',' || 2 * most >= widths.len()).then_some(most)
+    };
+    let present = SEPARATORS.into_iter().filter(|&separator| memchr(separator, text).is_some()).collect_vec();
+    if present.iter().all(|&separator| separator == b',') {
+        return b',';
+    }
+    present.into_iter().filter_map(|it| Some((it, agreeing(it)?))).max_by_key(|it| it.1).map_or(b',', |it| it.0)
+}
+
+/// The end of the last whole row of `text`, and where a quote opens that is not closed within it.
+fn last_row_end(text: &[u8], separator: u8) -> (Option<usize>, Option<usize>) {
+    let (mut end, mut outside, mut open) = (None, 0, None);
+    let mut pass = |from: usize, to: usize| end = memrchr(b'\n', &text[from..to]).map(|at| from + at + 1).or(end);
+    for quote in memchr_iter(b'"', text) {
+        if open.take().is_some() {
+            outside = quote + 1;
+        } else if quote == outside || [separator, b'\n', b'\r'].contains(&text[quote - 1]) {
+            pass(outside, quote);
+            open = Some(quote);
+        }
+    }
+    if open.is_none() {
+        pass(outside, text.len());
+    }
+    (end, open)
+}
+
+fn count_lines(text: &[u8]) -> u64 {
+    memchr_iter(b'\n', text).count() as u64
+}
+
+/// Reads a stream of text, and yields its chunks.
+struct Chunker {
+    origin: PathBuf,
+    input: Box<dyn Read + Send>,
+    size: Option<u64>,
+    /// Read, but not yet in a chunk.
+    pending: Vec<u8>,
+    read: u64,
+    ended: bool,
+    /// Lines end in a lone carriage return, as on old Macs.
+    returns_only: bool,
+    separator: u8,
+    line: u64,
+}
+
+impl Chunker {
+    fn place(&self, line: u64) -> String {
+        format!("{}:{line}", self.origin.display())
+    }
+
+    /// Reads a chunk's worth more, or as much again as is pending.
+    fn fill(&mut self) -> Result<()> {
+        let start = self.pending.len();
+        if start > limits::ROW_BYTES {
+            let limit = byte_size(limits::ROW_BYTES as f64);
+            return Err(Error::limit(format!("a row is longer than the limit of {limit}"))
+                .at(self.place(self.line))
+                .help("look for a quote that is never closed, or use a long table"));
+        }
+        let wanted = CHUNK_BYTES.max(start);
+        self.pending.reserve(self.size.map_or(wanted, |size| wanted.min(size as usize + 32)));
+        let read = (&mut self.input).take(wanted as u64).read_to_end(&mut self.pending);
+        let read = read.map_err(|cause| Error::io("read", &self.origin, cause))?;
+        self.read += read as u64;
+        self.ended = read < wanted;
+        if start == 0 && self.read == read as u64 {
+            self.returns_only = memchr(b'\n', &self.pending).is_none() && memchr(b'\r', &self.pending).is_some();
+        }
+        if self.returns_only {
+            self.pending[start..].iter_mut().filter(|byte| **byte == b'\r').for_each(|byte| *byte = b'\n');
+        }
+        Ok(())
+    }
+
+    /// Reads the header, and leaves what follows it pending.
+    fn header(&mut self, anchor: &str) -> Result<Header> {
+        while !self.ended && (self.read == 0 || (count_lines(&self.pending) < 8 && self.read < 1 << 25)) {
+            self.fill()?;
+        }
+        while !self.ended && memchr(b'\n', &self.pending).is_none() {
+            self.fill()?;
+        }
+        let whole = if self.ended { self.pending.len() } else { memrchr(b'\n', &self.pending).map_or(0, |at| at + 1) };
+        let (text, origin) = (&self.pending[..whole], self.origin.display().to_string());
+        if let Some(at) = memchr(0, text) {
+            return Err(Error::input("this file is not text: it has zero bytes")
+                .at(self.place(1 + count_lines(&text[..at])))
+                .help(
+                    "save it as CSV, xlsx or Parquet; for UTF-16 without a byte-order mark add --encoding utf-16le",
+                ));
+        }
+        self.separator = separator(text);
+        let (outlines, ends): (Vec<_>, Vec<_>) =
+            sample(text, self.separator, |_, end, record| (Outline::of(record, anchor), end)).into_iter().unzip();
+        let titles = Outline::header(&outlines).ok_or_else(|| {
+            Error::input("the table is empty").at(&origin).help("it needs a row of column names, and rows below it")
+        })?;
+        let (start, end) = (titles.checked_sub(1).map_or(0, |before| ends[before]), ends[titles]);
+        let line = 1 + count_lines(&text[..end - 1]);
+        let below = &text[end..ends.get(titles + 1).map_or(end, |&next| next)];
+        let first = sample(below, self.separator, |_, _, record| record.field(0).to_vec());
+        let mut header = sample(&text[start..end], self.separator, |_, _, record| {
+            let cells = (0..record.len()).map(|column| record.field(column));
+            Header::new(&origin, line, cells, first.first().map(|cell| Cell::Text(cell)))
+        })
+        .remove(0)?;
+        header.titles = titles;
+        self.line += count_lines(&text[..end]);
+        self.pending.drain(..end);
+        Ok(header)
+    }
+
+    fn chunk(&mut self) -> Result<Chunk> {
+        if !self.ended && self.pending.len() < CHUNK_BYTES / 2 {
+            self.fill()?;
+        }
+        let end = loop {
+            match last_row_end(&self.pending, self.separator) {
+                (_, Some(quote)) if self.ended => {
+                    return Err(Error::input("a quote opens here and is never closed")
+                        .at(self.place(self.line + count_lines(&self.pending[..quote])))
+                        .help("close it; a quote within a quoted cell is written twice"));
+                }
+                _ if self.ended => break self.pending.len(),
+                (Some(end), _) => break end,
+                (None, _) => self.fill()?,
+            }
+        };
+        let rest = self.pending.split_off(end);
+        let (bytes, first_line) = (std::mem::replace(&mut self.pending, rest), self.line);
+        self.line += count_lines(&bytes);
+        Ok(Chunk { bytes, separator: self.separator, first_line })
+    }
+}
+
+impl Iterator for Chunker {
+    type Item = Result<(Block, Option<f64>)>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        (!self.ended || !self.pending.is_empty()).then(|| {
+            let chunk = self.chunk()?;
+            let share = self.size.map(|size| (self.read as f64 / size as f64).min(1.0));
+            Ok((Block::Text(chunk), if self.ended { Some(1.0) } else { share }))
+        })
+    }
+}
+
+/// Opens text of `size` bytes, if that is known.
+pub(super) fn open(
+    origin: &Path,
+    input: Box<dyn Read + Send>,
+    size: Option<u64>,
+    anchor: &str,
+    options: &TableOptions,
+) -> Result<(Header, Blocks)> {
+    let encoding = options.encoding.as_ref().map(|label| {
+        encoding_rs::Encoding::for_label(label.as_bytes()).ok_or_else(|| {
+            Error::input(format!("{label:?} is no encoding"))
+                .help("name one such as windows-1252, utf-16le or shift_jis")
+        })
+    });
+    let decoder = encoding_rs_io::DecodeReaderBytesBuilder::new()
+        .encoding(encoding.transpose()?.filter(|&encoding| encoding != encoding_rs::UTF_8))
+        .bom_override(true)
+        .utf8_passthru(true)
+        .strip_bom(true)
+        .build(input);
+    let mut chunker = Chunker {
+        origin: origin.into(),
+        input: Box::new(decoder),
+        size,
+        pending: Vec::new(),
+        read: 0,
+        ended: false,
+        returns_only: false,
+        separator: b',',
+        line: 1,
+    };
+    Ok((chunker.header(anchor)?, Box::new(chunker)))
+}
