@@ -50,8 +50,11 @@ impl Check {
         }
         let constants = self.constants.join(",").parse().map_err(|error: Error| error.at("--const"))?;
         let model = self.model.load(context)?;
-        let options =
-            CheckOptions { constants, engine: self.engine.parse()?, start: self.start.resolve(&model, context)? };
+        let options = CheckOptions {
+            constants,
+            engine: self.engine.parse()?,
+            start: self.start.resolve(&model, &self.model, context)?,
+        };
         let checked = crate::check(&model, &properties, &options, context)?;
         invocation.print(&checked, || &checked)?;
         Ok(match () {

@@ -117,14 +117,25 @@ impl ReadingOptions {
 #[derive(Args)]
 #[command(next_help_heading = "Start")]
 pub struct StartOptions {
+    /// Start from the states after the last run of these observations
+    #[arg(long, value_name = "OBS")]
+    from: Option<PathBuf>,
+    /// Replay them only up to this time
+    #[arg(long, value_name = "TIME", requires = "from", allow_hyphen_values = true)]
+    at: Option<String>,
     /// Start nodes in these states, such as 'a=ill,*=well'
     #[arg(long, value_name = "NODE=STATE,…")]
     start: Vec<String>,
 }
 
 impl StartOptions {
-    pub fn resolve(&self, model: &Model, _context: &Context) -> Result<Start> {
+    pub fn resolve(&self, model: &Model, tables: &ModelOptions, context: &Context) -> Result<Start> {
         let mut start = Start::default();
+        if let Some(path) = &self.from {
+            let observations = tables.observations(model, path, context)?;
+            let row = self.at.as_ref().map(|time| observations.row_at(time).map_err(|error| error.at("--at")));
+            start = crate::replay(model, &observations, row.transpose()?, context)?;
+        }
         if !self.start.is_empty() {
             start.amend(model, &self.start.join(","))?;
         }

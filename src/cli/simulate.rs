@@ -40,7 +40,7 @@ impl Simulate {
         let options = SimulateOptions {
             runs: self.runs,
             length: self.mean_steps.map_or(Length::Fixed(self.steps), Length::Geometric),
-            start: self.start.resolve(&model, context)?,
+            start: self.start.resolve(&model, &self.model, context)?,
             seed: invocation.seed,
         };
         let made = crate::simulate_to(&model, &self.output, &options, context)?;
