@@ -71,6 +71,11 @@ impl Context {
         pool.as_ref().map_err(Error::clone)?.install(job)
     }
 
+    /// How many parts of a job can be under way at once. Ask inside [`Self::install`].
+    pub fn parallelism(&self) -> usize {
+        rayon::current_num_threads()
+    }
+
     /// The memory budget in bytes.
     pub fn memory(&self) -> u64 {
         *self.memory.get_or_init(|| free_memory() / 5 * 4)

@@ -14,7 +14,7 @@ pub mod model;
 pub mod simulate;
 pub mod syntax;
 
-pub use check::{CheckOptions, CheckResult, Checked, Engine, check};
+pub use check::{CheckOptions, CheckResult, Checked, Engine, Precision, Sampling, check};
 pub use context::{Context, Observer};
 pub use data::{Observations, Score, replay, score};
 pub use error::{Error, ErrorKind, Place, Result};

@@ -1,6 +1,6 @@
 //! From properties to questions, to an engine, to results.
 
-use super::{Answer, CheckOptions, CheckResult, Checked, Measure, Question};
+use super::{Answer, CheckOptions, CheckResult, Checked, Measure, Question, statistical};
 use crate::context::Context;
 use crate::error::{Error, Result};
 use crate::model::{Model, Resolver};
@@ -9,6 +9,7 @@ use crate::syntax::{Comparison, Extreme, Property};
 /// Answers each property at each value of its constants.
 pub fn check(model: &Model, properties: &[Property], options: &CheckOptions, context: &Context) -> Result<Checked> {
     model.require_learned()?;
+    options.sampling.validate()?;
     for name in options.constants.names() {
         if !properties.iter().flat_map(Property::constants).any(|used| used.text == name) {
             context.note(format!("no property uses the constant {name}"));
@@ -46,6 +47,8 @@ pub fn check(model: &Model, properties: &[Property], options: &CheckOptions, con
                 holds: property.threshold.map(|_| verdict),
                 guessed: Some(answer.guessed).filter(|&guessed| guessed > 0.0),
                 shortfall: answer.shortfall.clone(),
+                runs: answer.runs,
+                approximate: answer.approximate,
             });
         }
         remark(property, &checked.results[first..], context);
@@ -83,6 +86,10 @@ fn remark(property: &Property, results: &[CheckResult], context: &Context) {
             property.text()
         ));
     }
+    if results.iter().any(|it| it.runs.is_some() && it.value == 0.0 && it.holds.is_none() && it.shortfall.is_none()) {
+        let advice = "only the upper bound says how rare it is; --relative-error 0.1 looks closer";
+        context.note(format!("{} held in no run: {advice}", property.text()));
+    }
     if let Some(shortfall) = results.iter().find_map(|result| result.shortfall.as_ref()) {
         context.note(format!("{}: {shortfall}", property.text()));
     }
@@ -90,6 +97,5 @@ fn remark(property: &Property, results: &[CheckResult], context: &Context) {
 
 /// Answers questions that belong together, such as a sweep, with the engine that `options` names or that suits them.
 pub fn answer(model: &Model, questions: &[Question], options: &CheckOptions, context: &Context) -> Result<Vec<Answer>> {
-    let _ = (model, questions, options, context);
-    Err(Error::limit("no engine can answer this"))
+    context.install(|| statistical::answer(model, questions, &options.start, &options.sampling, context))
 }

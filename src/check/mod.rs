@@ -7,8 +7,10 @@ mod front;
 mod options;
 mod question;
 mod result;
+pub mod statistical;
 
 pub use front::{answer, check};
 pub use options::{CheckOptions, Engine};
 pub use question::{Answer, Measure, Question};
 pub use result::{CheckResult, Checked};
+pub use statistical::{Precision, Sampling};

@@ -5,6 +5,7 @@ use std::str::FromStr;
 
 use serde::Serialize;
 
+use super::Sampling;
 use crate::error::{Error, Result};
 use crate::model::Start;
 use crate::syntax::Sweep;
@@ -50,4 +51,6 @@ pub struct CheckOptions {
     pub engine: Engine,
     /// Where the network stands at step 0.
     pub start: Start,
+    /// How runs are drawn, if the answer is simulated.
+    pub sampling: Sampling,
 }

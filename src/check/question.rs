@@ -55,6 +55,10 @@ pub struct Answer {
     pub guessed: f64,
     /// Why the bounds are wider than was asked for, if they are.
     pub shortfall: Option<String>,
+    /// The runs behind a simulated answer.
+    pub runs: Option<u64>,
+    /// The confidence rests on the central limit theorem, as for rare events, and is not guaranteed.
+    pub approximate: bool,
 }
 
 impl Question {
@@ -117,6 +121,16 @@ impl Question {
 impl Answer {
     /// An answer of the exact engine.
     pub fn exact(value: f64, lower: f64, upper: f64) -> Self {
-        Self { engine: Engine::Exact, value, lower, upper, confidence: None, guessed: 0.0, shortfall: None }
+        Self {
+            engine: Engine::Exact,
+            value,
+            lower,
+            upper,
+            confidence: None,
+            guessed: 0.0,
+            shortfall: None,
+            runs: None,
+            approximate: false,
+        }
     }
 }

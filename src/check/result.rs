@@ -48,6 +48,12 @@ pub struct CheckResult {
     /// Why the bounds are wider than was asked for, if they are.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub shortfall: Option<String>,
+    /// The runs behind a simulated answer.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub runs: Option<u64>,
+    /// The confidence rests on the central limit theorem, as for rare events, and is not guaranteed.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub approximate: bool,
 }
 
 /// JSON has no infinity.
@@ -89,7 +95,10 @@ impl fmt::Display for CheckResult {
         let digits = if spread > 1e-10 { (3.0 - spread.log10()).clamp(3.0, 10.0) as usize } else { 10 };
         let [value, lower, upper] = [self.value, self.lower, self.upper].map(|number| rounded(number, digits));
         match self.confidence {
-            Some(level) => write!(f, "{value}  (simulated: {lower} to {upper}, at {}%)", rounded(100.0 * level, 8)),
+            Some(level) => {
+                let about = if self.approximate { "approximately " } else { "" };
+                write!(f, "{value}  (simulated: {lower} to {upper}, at {about}{}%)", rounded(100.0 * level, 8))
+            }
             None if spread > 1e-10 => write!(f, "{value}  (exact: {lower} to {upper})"),
             None => write!(f, "{value}  (exact)"),
         }

@@ -4,9 +4,10 @@ use std::path::PathBuf;
 
 use clap::Args;
 
+use super::engine::EngineOptions;
 use super::options::{ModelOptions, StartOptions};
 use super::{Invocation, Status};
-use crate::{CheckOptions, Error, Property, Result};
+use crate::{CheckOptions, Error, Property, Result, Sampling};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -30,9 +31,14 @@ pub struct Check {
     /// Values of a constant: L=20, L=0:50, or L=0:5:50 (start, step, end)
     #[arg(long = "const", value_name = "NAME=VALUES", help_heading = "Question")]
     constants: Vec<String>,
-    /// How values are found; auto is exact where that takes under about ten seconds
-    #[arg(long, default_value = "auto", value_parser = ["auto", "exact", "simulate"], help_heading = "Engine")]
-    engine: String,
+    #[command(flatten)]
+    engine: EngineOptions,
+    /// For rare events: the greatest distance to a bound as a share of the value, such as 0.1
+    #[arg(long, value_name = "R", conflicts_with = "error", help_heading = "Engine")]
+    relative_error: Option<f64>,
+    /// How long a simulated run is followed for a formula with no step bound
+    #[arg(long, value_name = "N", default_value_t = Sampling::default().max_steps, help_heading = "Engine")]
+    max_steps: u32,
     #[command(flatten)]
     start: StartOptions,
 }
@@ -52,7 +58,13 @@ impl Check {
         let model = self.model.load(context)?;
         let options = CheckOptions {
             constants,
-            engine: self.engine.parse()?,
+            engine: self.engine.engine()?,
+            sampling: Sampling {
+                precision: self.engine.precision(),
+                relative_error: self.relative_error,
+                max_steps: self.max_steps,
+                seed: invocation.seed,
+            },
             start: self.start.resolve(&model, &self.model, context)?,
         };
         let checked = crate::check(&model, &properties, &options, context)?;

@@ -1,6 +1,7 @@
 //! The command line. It translates arguments into one library call, and the result into text or JSON.
 
 mod check;
+mod engine;
 mod options;
 mod simulate;
 mod terminal;

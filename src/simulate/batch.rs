@@ -10,6 +10,7 @@ use super::lanes::{Bytes, LANES, Lanes, count_bytes, count_into, each_lane};
 use super::program::{Program, Unit};
 use super::stream::Stream;
 use super::table::{ByteTable, Table};
+use super::tape::{self, Tape};
 use crate::model::{Local, NodeId, StateId};
 
 /// Runs that advance together.
@@ -18,6 +19,8 @@ pub struct Batch<'a> {
     program: &'a Program,
     level: Level,
     stream: Stream,
+    tape: Tape,
+    cells_used: usize,
     step: u32,
     /// The lanes that the caller still reads. The others may hold anything.
     live: Lanes,
@@ -36,6 +39,8 @@ impl<'a> Batch<'a> {
             program,
             level: Level::new(),
             stream: Stream::new(0),
+            tape: Tape::default(),
+            cells_used: 0,
             step: 0,
             live: 0,
             guessed: 0,
@@ -49,17 +54,16 @@ impl<'a> Batch<'a> {
     /// Begins new runs in the lanes `live`. What happens in a lane depends on `stream` and its number alone.
     pub fn restart(&mut self, stream: Stream, live: Lanes) {
         (self.stream, self.step, self.live, self.guessed) = (stream, 0, live, 0);
+        self.cells_used = 0;
         let program = self.program;
         for unit in &program.units {
-            match program.starts[unit.start as usize].outcomes() {
+            let (start, dice) = (&program.starts[unit.start as usize], self.dice(unit));
+            match start.outcomes() {
                 [(_, certain)] => self.fill(unit, certain),
-                _ => {
-                    let (start, stream) = (&program.starts[unit.start as usize], self.stream_of(unit));
-                    each_lane(live).for_each(|lane| self.set(unit, lane, start.pick(stream.word(lane as u64))));
-                }
+                _ => each_lane(live).for_each(|lane| self.set(unit, lane, start.pick(self.word(dice, lane)))),
             }
         }
-        self.publish();
+        dispatch!(self.level, simd => publish(simd, self));
     }
 
     /// Moves every run one step on.
@@ -101,37 +105,29 @@ impl<'a> Batch<'a> {
         each_lane(lanes).for_each(|lane| visit(lane, StateId(self.get(unit.wide, unit.slot, lane))));
     }
 
-    /// Puts `node` in `state` in every lane. Its totals stay.
-    pub fn place(&mut self, node: NodeId, state: StateId) {
-        let unit = self.program.unit(node);
-        (0..LANES).for_each(|lane| self.put(unit.wide, unit.slot, lane, state.0));
-        dispatch!(self.level, simd => publish(simd, self, std::slice::from_ref(unit)));
-    }
-
-    /// Continues other runs: lane `i` becomes a copy of `origins[i]`, and goes on with the randomness of `stream`.
-    pub fn adopt(&mut self, origins: &[(&Self, usize)], stream: Stream) {
-        (self.stream, self.live, self.guessed) = (stream, super::first_lanes(origins.len()), 0);
-        for (lane, &(origin, from)) in origins.iter().enumerate() {
-            self.step = origin.step;
-            self.guessed |= (origin.guessed >> from & 1) << lane;
-            self.narrow.iter_mut().zip(&origin.narrow).for_each(|(ours, theirs)| ours.0[lane] = theirs.0[from]);
-            self.wide.iter_mut().zip(&origin.wide).for_each(|(ours, theirs)| ours[lane] = theirs[from]);
-        }
-        self.publish();
+    /// While this holds a tape, runs take their random numbers from it. It needs [`Program::work`] cells.
+    pub fn tape(&mut self) -> &mut Tape {
+        &mut self.tape
     }
 
     pub(super) fn level(&self) -> Level {
         self.level
     }
 
-    fn publish(&mut self) {
-        let program = self.program;
-        dispatch!(self.level, simd => publish(simd, self, &program.units));
+    /// The randomness of `unit` at this step, and the cell of the tape for it.
+    #[inline(always)]
+    fn dice(&mut self, unit: &Unit) -> (Stream, usize) {
+        self.cells_used += 1;
+        (self.stream.child(u64::from(self.step) << 32 | u64::from(unit.node.0)), self.cells_used - 1)
     }
 
+    /// The random word of one lane.
     #[inline(always)]
-    fn stream_of(&self, unit: &Unit) -> Stream {
-        self.stream.child(u64::from(self.step) << 32 | u64::from(unit.node.0))
+    fn word(&self, (stream, cell): (Stream, usize), lane: usize) -> u64 {
+        match self.tape.0.get(cell) {
+            Some(coins) => tape::word(coins, lane, stream.word(0)),
+            None => stream.word(lane as u64),
+        }
     }
 
     #[inline]
@@ -199,7 +195,13 @@ fn advance_narrow<S: Simd>(simd: S, batch: &mut Batch, unit: &Unit, table: &Tabl
         }
     }
     batch.guessed |= bytes.guessed(simd, entries);
-    let states = bytes.draw(simd, table, entries, batch.stream_of(unit));
+    let (stream, cell) = batch.dice(unit);
+    let (coins, own_word) = match batch.tape.0.get(cell) {
+        Some([high, low]) => ([high.load(simd), low.load(simd)], 0),
+        // Words 0 to 63 of the stream belong to the lanes, one each.
+        None => ([stream.bytes(simd, LANES as u64), stream.bytes(simd, LANES as u64 + 8)], 1),
+    };
+    let states = bytes.draw(simd, table, entries, coins, move |lane| stream.word(own_word * lane as u64));
     batch.narrow[slot].0 = states.to_array();
     publish_narrow(bytes.shows(simd, states), unit, table, &mut batch.next_planes);
 }
@@ -228,19 +230,19 @@ fn advance_wide<S: Simd>(simd: S, batch: &mut Batch, unit: &Unit, table: &Table)
             }
         }
     }
-    let (stream, states) = (batch.stream_of(unit), &mut batch.wide[slot]);
+    let dice = batch.dice(unit);
     for lane in each_lane(batch.live) {
         let (targets, guessed) = table.row(entries[lane]);
-        states[lane] = *targets.pick(stream.word(lane as u64));
+        batch.wide[slot][lane] = *targets.pick(batch.word(dice, lane));
         batch.guessed |= Lanes::from(*guessed) << lane;
     }
-    publish_wide(states, batch.live, unit, table, &mut batch.next_planes);
+    publish_wide(&batch.wide[slot], batch.live, unit, table, &mut batch.next_planes);
 }
 
-/// Sets the current planes of `units` from their states.
+/// Sets the current planes from the states.
 #[simd]
-fn publish<S: Simd>(simd: S, batch: &mut Batch, units: &[Unit]) {
-    for unit in units {
+fn publish<S: Simd>(simd: S, batch: &mut Batch) {
+    for unit in &batch.program.units {
         let (table, slot) = (&batch.program.tables[unit.table as usize], unit.slot as usize);
         match &table.bytes {
             Some(bytes) if !unit.wide => {

@@ -11,6 +11,7 @@ mod program;
 mod runs;
 mod stream;
 mod table;
+mod tape;
 mod write;
 
 pub use batch::Batch;
@@ -19,4 +20,5 @@ pub use probes::{Probes, Readings};
 pub use program::Program;
 pub use runs::{Length, SimulateOptions, Simulated, simulate};
 pub use stream::Stream;
+pub use tape::Tape;
 pub use write::simulate_to;

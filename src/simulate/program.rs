@@ -138,6 +138,18 @@ impl Program {
         items.par_iter().with_min_len(share).map_init(|| Batch::new(self), |batch, item| play(batch, item)).collect()
     }
 
+    /// Cuts a range of batches into a few shares for each thread, and calls `play` for each share.
+    pub fn play_shares<T: Send>(
+        &self,
+        batches: Range<u64>,
+        context: &Context,
+        play: impl Fn(&mut Batch, Range<u64>) -> Result<T> + Sync,
+    ) -> Result<Vec<T>> {
+        let size = (batches.end - batches.start).div_ceil(2 * rayon::current_num_threads() as u64).max(1);
+        let shares = batches.clone().step_by(size as usize).map(|first| first..batches.end.min(first + size));
+        self.play_each(&shares.collect_vec(), context, |batch, share| play(batch, share.clone()))
+    }
+
     /// Whether some node has a row that the learner made up.
     pub fn has_guesses(&self) -> bool {
         self.tables.iter().any(Table::has_guesses)

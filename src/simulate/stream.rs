@@ -55,18 +55,20 @@ impl Stream {
 pub(super) struct Lottery<T>(Box<[(u64, T)]>);
 
 impl<T> Lottery<T> {
-    /// A lottery over `outcomes`, of which there is at least one.
+    /// A lottery over `outcomes`, of which there is at least one. They keep their order.
     pub fn new(outcomes: impl IntoIterator<Item = (T, f64)>) -> Self {
-        let mut outcomes: Vec<_> = outcomes.into_iter().collect();
-        // Rare outcomes first: a running sum near 1 would round them away.
-        outcomes.sort_by(|a, b| a.1.total_cmp(&b.1));
-        let mut sum = 0.0;
-        let with_start = |(outcome, p): (T, f64)| {
-            let start = (sum * 2f64.powi(64)).ceil() as u64;
-            sum += p;
-            (start, outcome)
-        };
-        Self(outcomes.into_iter().map(with_start).collect())
+        // Sums are taken in integers, where rare outcomes are not rounded away. The likeliest gets the words left over.
+        let words = |(outcome, p): (T, f64)| ((p * 2f64.powi(64)).ceil() as u64, outcome);
+        let mut outcomes: Box<[_]> = outcomes.into_iter().map(words).collect();
+        let all = outcomes.iter().fold(0u64, |sum, (words, _)| sum.wrapping_add(*words));
+        if let Some((likeliest, _)) = outcomes.iter_mut().max_by_key(|(words, _)| *words) {
+            *likeliest = likeliest.wrapping_sub(all);
+        }
+        let mut start = 0u64;
+        for (words, _) in &mut outcomes {
+            start = start.wrapping_add(std::mem::replace(words, start));
+        }
+        Self(outcomes)
     }
 
     /// Each outcome, after the least word that picks it. These rise from 0.
@@ -97,6 +99,6 @@ mod tests {
     #[test]
     fn a_rare_outcome_keeps_its_share_of_the_words() {
         let lottery = Lottery::new([("often", 1.0 - 1e-15), ("seldom", 1e-15)]);
-        assert_eq!((*lottery.pick(18_446), *lottery.pick(18_447)), ("seldom", "often"));
+        assert_eq!((*lottery.pick(u64::MAX - 18_447), *lottery.pick(u64::MAX - 18_446)), ("often", "seldom"));
     }
 }

@@ -4,10 +4,12 @@
 
 use fearless_simd::{prelude::*, u8x64};
 use indexmap::IndexSet;
+use itertools::Itertools;
 use rustc_hash::FxBuildHasher;
 
 use super::lanes::{Bytes, LANES, Lanes, each_lane};
-use super::stream::{Lottery, Stream};
+use super::stream::Lottery;
+use super::tape::{Coins, word};
 use crate::model::{Lookup, StateId, Symbol, Template};
 
 /// The rows of one template, for inputs of one length.
@@ -30,8 +32,12 @@ impl Table {
     pub fn new(template: &Template, lookup: &Lookup, instances: u32) -> Self {
         let mut outputs = IndexSet::default();
         let shows = template.states.iter().map(|state| outputs.insert_full(state.output).0 as u32).collect();
-        let rows = lookup.rows().iter();
-        let rows = rows.map(|row| (Lottery::new(row.next.targets().map(|(to, p)| (to.0, p))), row.is_guessed()));
+        // With outputs in one order in all rows, equal random words give alike runs under unlike inputs. Paired runs
+        // then differ little, and so do runs whose tape was changed in a few places.
+        let rows = lookup.rows().iter().map(|row| {
+            let targets = row.next.targets().sorted_by_key(|&(to, _)| template.states[to].output);
+            (Lottery::new(targets.map(|(to, p)| (to.0, p))), row.is_guessed())
+        });
         let pairs = itertools::iproduct!(0..lookup.inputs() as u32, (0..template.states.len()).map(StateId::new));
         // The wiring never delivers an input that has no row, so any row may stand there.
         let entries = pairs.map(|(input, state)| lookup.index(state, input)).map(|row| match row {
@@ -123,11 +129,16 @@ impl ByteTable {
         if self.guesses { self.look_up(simd, GUESSED, entries).simd_eq(1).to_bitmask() } else { 0 }
     }
 
-    /// Draws each lane's next state. `table` is the one that this was made from.
+    /// Draws each lane's next state. `table` is the one that this was made from, and `rest` gives a lane more bits.
     #[inline(always)]
-    pub fn draw<S: Simd>(&self, simd: S, table: &Table, entries: u8x64<S>, stream: Stream) -> u8x64<S> {
-        // Words 0 to 63 of the stream belong to the lanes, one each.
-        let (high, low) = (stream.bytes(simd, LANES as u64), stream.bytes(simd, LANES as u64 + 8));
+    pub fn draw<S: Simd>(
+        &self,
+        simd: S,
+        table: &Table,
+        entries: u8x64<S>,
+        [high, low]: [u8x64<S>; 2],
+        rest: impl Fn(usize) -> u64,
+    ) -> u8x64<S> {
         let (mut next, mut ties) = (self.look_up(simd, FIRST_TARGET, entries), 0);
         for fork in 0..self.forks {
             let column = FORKS + 3 * fork;
@@ -140,8 +151,8 @@ impl ByteTable {
         if ties == 0 {
             return next;
         }
-        let drawn = [high.to_array(), low.to_array()];
-        u8x64::simd_from(simd, break_ties(table, ties, entries.to_array(), drawn, stream, next.to_array()))
+        let coins = [Bytes(high.to_array()), Bytes(low.to_array())];
+        u8x64::simd_from(simd, break_ties(table, ties, entries.to_array(), &coins, rest, next.to_array()))
     }
 }
 
@@ -151,13 +162,12 @@ fn break_ties(
     table: &Table,
     ties: Lanes,
     entries: [u8; LANES],
-    [high, low]: [[u8; LANES]; 2],
-    stream: Stream,
+    coins: &Coins,
+    rest: impl Fn(usize) -> u64,
     mut next: [u8; LANES],
 ) -> [u8; LANES] {
     for lane in each_lane(ties) {
-        let word = u64::from(high[lane]) << 56 | u64::from(low[lane]) << 48 | stream.word(lane as u64) >> 16;
-        next[lane] = *table.row(entries[lane].into()).0.pick(word) as u8;
+        next[lane] = *table.row(entries[lane].into()).0.pick(word(coins, lane, rest(lane))) as u8;
     }
     next
 }

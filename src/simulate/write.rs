@@ -3,6 +3,7 @@
 use std::path::Path;
 
 use super::runs::{Block, Plan, SimulateOptions, Simulated};
+use crate::data::{escaped, escaped_header};
 use crate::error::Result;
 use crate::model::Model;
 use crate::{Context, files};
@@ -17,10 +18,12 @@ pub fn simulate_to(
     let path = path.as_ref();
     context.install(|| {
         let plan = Plan::new(model, options, context)?;
-        let spellings: Vec<Vec<u8>> = plan.outputs.iter().map(|output| field(output)).collect();
+        let spellings: Vec<Vec<u8>> = plan.outputs.iter().map(|output| field(&escaped(output))).collect();
         files::replace(path, |out| {
             out.write_all(b"run,time")?;
-            plan.columns.iter().try_for_each(|&node| out.write_all(&field(model.network.name(node))))?;
+            plan.columns
+                .iter()
+                .try_for_each(|&node| out.write_all(&field(&escaped_header(model.network.name(node)))))?;
             out.write_all(b"\n")?;
             plan.generate(|blocks| rows(&blocks, plan.columns.len(), &spellings), |text| Ok(out.write_all(&text)?))
         })

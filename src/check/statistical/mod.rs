@@ -1,0 +1,134 @@
+//! The statistical engine: probabilities from random runs, with bounds that hold at a stated confidence.
+//!
+//! All questions share one stream of batches, which is played in rounds. The size of each round follows from the counts
+//! so far and from nothing else, so the answers do not depend on threads or workers. Events too rare for that are
+//! handed to splitting, if a relative error was asked for.
+
+pub(crate) mod interval;
+mod rare;
+pub(crate) mod sampler;
+mod sequential;
+pub(crate) mod signals;
+mod splitting;
+
+pub use interval::Precision;
+use sampler::{Sampler, batches};
+use sequential::{Estimate, Rules};
+
+use super::{Answer, Measure, Question};
+use crate::error::{Error, Result};
+use crate::logic::{FOREVER, Path};
+use crate::model::{Model, Start};
+use crate::simulate::LANES;
+use crate::{Context, limits};
+
+/// Splitting is for probabilities below this.
+const RARE: f64 = 0.01;
+/// The node-steps that a thread plays between two reports of progress.
+const WORK_BETWEEN_REPORTS: f64 = 2e9;
+
+/// How the statistical engine draws its runs.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Sampling {
+    /// The error and the confidence.
+    pub precision: Precision,
+    /// In place of the error, the greatest distance to a bound as a share of the value: for rare events.
+    pub relative_error: Option<f64>,
+    /// How long a run is followed for a formula with no step bound.
+    pub max_steps: u32,
+    /// The same seed gives the same answers.
+    pub seed: u64,
+}
+
+impl Default for Sampling {
+    fn default() -> Self {
+        Self { precision: Precision::default(), relative_error: None, max_steps: 10_000, seed: 0 }
+    }
+}
+
+impl Sampling {
+    /// Fails if some number makes no sense.
+    pub fn validate(&self) -> Result<()> {
+        if let Some(relative) = self.relative_error.filter(|&relative| !(relative > 0.0 && relative < 1.0)) {
+            return Err(Error::input(format!("the relative error {relative} is not between 0 and 1"))
+                .at("--relative-error")
+                .help("write 10% as 0.1"));
+        }
+        if self.max_steps > limits::STEPS {
+            return Err(Error::limit(format!("the limit on steps is {}", limits::STEPS)).help("lower --max-steps"));
+        }
+        self.precision.validate()
+    }
+}
+
+/// Fails unless runs can answer all `questions` about `model`.
+pub fn require_simulable(model: &Model, questions: &[Question]) -> Result<()> {
+    model.require_chain("simulation").map_err(|error| {
+        error.help("choices are never simulated as coins: use --engine exact, or give those rows probabilities")
+    })?;
+    questions.iter().try_for_each(|question| paths(question).map(drop))
+}
+
+/// Answers questions about a chain from one stream of runs.
+pub fn answer(
+    model: &Model,
+    questions: &[Question],
+    start: &Start,
+    sampling: &Sampling,
+    context: &Context,
+) -> Result<Vec<Answer>> {
+    require_simulable(model, questions)?;
+    let asked = questions.iter().map(paths).collect::<Result<Vec<_>>>()?;
+    let sampler = Sampler::new(model, &asked, start, sampling.max_steps, sampling.seed, context)?;
+    let rules = Rules::new(sampling, sampler.work())?;
+    let mut estimates: Vec<Estimate> = questions.iter().map(|question| Estimate::new(question, &rules)).collect();
+    let at_once = batches((WORK_BETWEEN_REPORTS / sampler.work()) as u64 + 1) * context.parallelism() as u64;
+    let mut played = 0;
+    while let Some(wanted) = estimates.iter().filter_map(Estimate::wanted).min() {
+        let end = batches(wanted).max(played + 1);
+        let mut parts = Vec::new();
+        for first in (played..end).step_by(at_once as usize) {
+            context.progress("simulating", first, end.max(batches(rules.promised())))?;
+            parts.push(sampler.play(first..end.min(first + at_once), context)?);
+            parts = vec![sampler::sum(parts)];
+        }
+        let runs = (end - played) * LANES as u64;
+        estimates.iter_mut().zip(sampler::sum(parts)).for_each(|(estimate, tally)| estimate.add(tally, runs));
+        played = end;
+        if let Some(position) = estimates.iter().position(Estimate::is_fruitless)
+            && asked[position].1.is_some_and(|given| is_settled_by(start, model, given))
+        {
+            return Err(Question::impossible_condition());
+        }
+    }
+    let mut answers: Vec<Answer> = estimates.iter().map(Estimate::answer).collect();
+    for ((question, estimate), answer) in questions.iter().zip(&estimates).zip(&mut answers) {
+        if let Some(relative_error) = sampling.relative_error
+            && estimate.is_too_rare()
+            && question.horizon() != FOREVER
+        {
+            rare::refine(model, question, answer, (start, sampling, relative_error), context)?;
+        }
+    }
+    Ok(answers)
+}
+
+/// The formula and the condition of a question that runs can answer.
+fn paths(question: &Question) -> Result<(&Path, Option<&Path>)> {
+    match &question.measure {
+        Measure::Probability { path, given } => Ok((path, given.as_ref())),
+        Measure::Steps(_) | Measure::LongRun(_) => {
+            Err(Error::input("`T` and `S` cannot be simulated: no finite run bounds them")
+                .help("use --engine exact, or ask about one step, as in P=? [ X^100 a=rain ] or P=? [ F<=100 a=rain ]"))
+        }
+    }
+}
+
+/// Whether `path` reads only step 0 of nodes whose start is certain, so that all runs agree on it.
+fn is_settled_by(start: &Start, model: &Model, path: &Path) -> bool {
+    let mut settled = true;
+    path.each_condition(|condition, step| {
+        condition.each_test(&mut |node, _| settled = settled && step == 0 && start.of(model, node).len() == 1);
+    });
+    settled
+}
