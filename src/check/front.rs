@@ -86,7 +86,7 @@ fn remark(property: &Property, results: &[CheckResult], context: &Context) {
             property.text()
         ));
     }
-    if results.iter().any(|it| it.runs.is_some() && it.value == 0.0 && it.holds.is_none() && it.shortfall.is_none()) {
+    if results.iter().all(|it| it.runs.is_some() && it.value == 0.0 && it.holds.is_none() && it.shortfall.is_none()) {
         let advice = "only the upper bound says how rare it is; --relative-error 0.1 looks closer";
         context.note(format!("{} held in no run: {advice}", property.text()));
     }

@@ -14,7 +14,6 @@ use super::tape::{self, Tape};
 use crate::model::{Local, NodeId, StateId};
 
 /// Runs that advance together.
-#[derive(Clone)]
 pub struct Batch<'a> {
     program: &'a Program,
     level: Level,
@@ -124,7 +123,7 @@ impl<'a> Batch<'a> {
     /// The random word of one lane.
     #[inline(always)]
     fn word(&self, (stream, cell): (Stream, usize), lane: usize) -> u64 {
-        match self.tape.0.get(cell) {
+        match self.tape.cells.get(cell) {
             Some(coins) => tape::word(coins, lane, stream.word(0)),
             None => stream.word(lane as u64),
         }
@@ -196,7 +195,7 @@ fn advance_narrow<S: Simd>(simd: S, batch: &mut Batch, unit: &Unit, table: &Tabl
     }
     batch.guessed |= bytes.guessed(simd, entries);
     let (stream, cell) = batch.dice(unit);
-    let (coins, own_word) = match batch.tape.0.get(cell) {
+    let (coins, own_word) = match batch.tape.cells.get(cell) {
         Some([high, low]) => ([high.load(simd), low.load(simd)], 0),
         // Words 0 to 63 of the stream belong to the lanes, one each.
         None => ([stream.bytes(simd, LANES as u64), stream.bytes(simd, LANES as u64 + 8)], 1),

@@ -80,9 +80,13 @@ impl Gauge {
     }
 
     fn read(&self, readings: &Readings) -> Distances {
-        let outside =
-            readings.counts(self.tally).map(|count| (self.least - count as f32).max(count as f32 - self.most));
-        Distances { to_hold: outside.map(|by| by.max(0.0)), to_fail: outside.map(|by| (1.0 - by).max(0.0)) }
+        let mut distances = Distances::unknown();
+        for (lane, &count) in readings.counts(self.tally).iter().enumerate() {
+            let count = count.cast_signed() as f32;
+            let outside = (self.least - count).max(count - self.most);
+            (distances.to_hold[lane], distances.to_fail[lane]) = (outside.max(0.0), (1.0 - outside).max(0.0));
+        }
+        distances
     }
 }
 
@@ -194,17 +198,16 @@ struct Chains<'a, 'p> {
     distances: [f32; LANES],
     stream: Stream,
     drawn: u64,
-    /// What the last move overwrote: a position on the tape, and its bits.
-    changes: Vec<(usize, [u8; 2])>,
 }
 
 impl<'a, 'p> Chains<'a, 'p> {
     fn new(splitter: &'a Splitter, batch: &'a mut Batch<'p>, stream: Stream, context: &'a Context) -> Result<Self> {
-        *batch.tape() = Tape::new(splitter.cells(), stream.child(0));
+        *batch.tape() = Tape::new(splitter.cells());
+batch.tape().redraw(1.0, stream.child(0));
         let (trace, readings) = (Trace::new(&splitter.formulas), Readings::default());
-        let (level, distances, changes) = (f32::INFINITY, [0.0; LANES], Vec::new());
+        let (level, distances) = (f32::INFINITY, [0.0; LANES]);
         let mut chains =
-            Self { splitter, context, batch, trace, readings, level, distances, stream, drawn: 1, changes };
+            Self { splitter, context, batch, trace, readings, level, distances, stream, drawn: 1 };
         chains.distances = chains.replay()?;
         Ok(chains)
     }
@@ -233,32 +236,18 @@ impl<'a, 'p> Chains<'a, 'p> {
 
     /// Makes one move in each chain, and gives the lanes that accepted theirs.
     fn wander(&mut self, redrawn: f64) -> Result<Lanes> {
-        let (stream, cells) = (self.draw(), self.splitter.cells());
-        if redrawn >= 1.0 && self.level == f32::INFINITY {
-            *self.batch.tape() = Tape::new(cells, stream);
-            self.distances = self.replay()?;
-            return Ok(Lanes::MAX);
-        }
-        let (tape, positions) = (self.batch.tape(), (cells * LANES) as u128);
-        self.changes.extend((0..(redrawn * positions as f64) as u64).map(|i| {
-            let word = stream.word(i);
-            let position = ((u128::from(word >> 16) * positions) >> 48) as usize;
-            (position, tape.replace(position / LANES, position % LANES, (word as u16).to_le_bytes()))
-        }));
+        let stream = self.draw();
+        self.batch.tape().redraw(redrawn, stream);
         let proposed = self.replay()?;
         let accepted = within(&proposed, self.level);
         each_lane(accepted).for_each(|lane| self.distances[lane] = proposed[lane]);
-        for (position, bits) in self.changes.drain(..).rev() {
-            if accepted >> (position % LANES) & 1 == 0 {
-                self.batch.tape().replace(position / LANES, position % LANES, bits);
-            }
-        }
+        self.batch.tape().undo(!accepted);
         Ok(accepted)
     }
 
     /// Wanders, then restarts each chain from a random visit within the next level. Gives the share of such visits.
     fn descend(&mut self, stage: Stage) -> Result<f64> {
-        let (mut kept, mut kept_distances, mut hits) = (self.batch.tape().clone(), self.distances, 0);
+        let (mut kept, mut kept_distances, mut hits) = (Tape::new(self.splitter.cells()), self.distances, 0);
         for _ in 0..stage.moves {
             self.wander(stage.redrawn)?;
             let inside: Vec<usize> = each_lane(within(&self.distances, stage.to)).collect();
