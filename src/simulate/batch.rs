@@ -13,6 +13,11 @@ use super::table::{ByteTable, Table};
 use super::tape::{self, Tape};
 use crate::model::{Local, NodeId, StateId};
 
+/// More planes than this do not stay in a core's own cache.
+const CACHED_PLANES: usize = 1 << 17;
+/// The units whose sources are fetched together.
+const WARMED_UNITS: usize = 64;
+
 /// Runs that advance together.
 pub struct Batch<'a> {
     program: &'a Program,
@@ -162,15 +167,27 @@ impl<'a> Batch<'a> {
 #[simd]
 fn advance<S: Simd>(simd: S, batch: &mut Batch) {
     let program = batch.program;
-    for unit in &program.units {
-        if unit.last_step < batch.step {
-            break;
+    let in_play = program.units.partition_point(|unit| unit.last_step >= batch.step);
+    for units in program.units[..in_play].chunks(WARMED_UNITS) {
+        if batch.planes.len() > CACHED_PLANES {
+            warm(program, units, &batch.planes);
         }
-        let table = &program.tables[unit.table as usize];
-        match &table.bytes {
-            Some(bytes) if !unit.wide => advance_narrow(simd, batch, unit, table, bytes),
-            _ => advance_wide(simd, batch, unit, table),
+        for unit in units {
+            let table = &program.tables[unit.table as usize];
+            match &table.bytes {
+                Some(bytes) if !unit.wide => advance_narrow(simd, batch, unit, table, bytes),
+                _ => advance_wide(simd, batch, unit, table),
+            }
         }
+    }
+}
+
+/// Brings the planes that `units` count into the cache. A loop with no branch has many loads in flight at once.
+fn warm(program: &Program, units: &[Unit], planes: &[Lanes]) {
+    let ears = &program.ears[units[0].ears.start as usize..units[units.len() - 1].ears.end as usize];
+    if let (Some(first), Some(last)) = (ears.first(), ears.last()) {
+        let heard = &program.heard[first.planes.start..last.planes.end];
+        std::hint::black_box(heard.iter().fold(0, |all, &plane| all | planes[plane as usize]));
     }
 }
 

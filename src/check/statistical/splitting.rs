@@ -203,11 +203,10 @@ struct Chains<'a, 'p> {
 impl<'a, 'p> Chains<'a, 'p> {
     fn new(splitter: &'a Splitter, batch: &'a mut Batch<'p>, stream: Stream, context: &'a Context) -> Result<Self> {
         *batch.tape() = Tape::new(splitter.cells());
-batch.tape().redraw(1.0, stream.child(0));
+        batch.tape().redraw(1.0, stream.child(0));
         let (trace, readings) = (Trace::new(&splitter.formulas), Readings::default());
         let (level, distances) = (f32::INFINITY, [0.0; LANES]);
-        let mut chains =
-            Self { splitter, context, batch, trace, readings, level, distances, stream, drawn: 1 };
+        let mut chains = Self { splitter, context, batch, trace, readings, level, distances, stream, drawn: 1 };
         chains.distances = chains.replay()?;
         Ok(chains)
     }
