@@ -36,3 +36,13 @@ pub const ROW_BYTES: usize = 1 << 27;
 pub const OUTPUTS: usize = 60_000;
 /// Distinct numbers that a node may show without bins or `--categories`.
 pub const UNBINNED: usize = 20;
+/// Bytes that a compressed table may unpack to.
+pub const UNPACKED_BYTES: u64 = 16_000_000_000;
+/// Bytes that a workbook may unpack to: all of it is held in memory.
+pub const WORKBOOK_BYTES: u64 = 1_000_000_000;
+/// States of a product that is exported state by state.
+pub const EXPLICIT_STATES: usize = 2_000_000;
+/// Transitions of an exported product or template.
+pub const EXPLICIT_TRANSITIONS: usize = 100_000_000;
+/// Bytes of an exported property.
+pub const TRANSLATION_BYTES: usize = 1_000_000;

@@ -88,7 +88,7 @@ fn plain_text(bytes: &[u8]) -> Option<Stamp> {
         let exact = str::from_utf8(bytes).ok()?.parse().ok();
         return exact.map(|whole| (Unit::Whole, whole)).or_else(|| of_number(number));
     }
-    let pieces = Pieces::parse(bytes).ok()?;
+    let Ok(pieces) = Pieces::parse(bytes) else { return decimal(bytes) };
     Some(on_calendar(pieces.date().to_datetime(pieces.time().unwrap_or(Time::MIN)), pieces.to_numeric_offset()))
 }
 
@@ -188,7 +188,7 @@ pub(super) fn read_spellings(
     let mut readings = Vec::new();
     let mut furthest = 0;
     for &format in given.as_ref().map_or(DATES, std::slice::from_ref) {
-        let read = |code| with_format(format, spellings.spelling(code)).or_else(|| decimal(spellings.spelling(code)));
+        let read = |code| with_format(format, spellings.spelling(code));
         let stamps: Vec<Stamp> = (0..spellings.len()).map_while(read).collect();
         furthest = furthest.max(stamps.len());
         if stamps.len() == spellings.len() && readings.iter().all(|(known, _)| *known != stamps) {

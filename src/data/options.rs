@@ -33,6 +33,8 @@ pub struct TableOptions {
     pub case: Option<Case>,
     /// The encoding of text that is not UTF-8 and has no byte-order mark.
     pub encoding: Option<String>,
+    /// The sheet with the observations, in a workbook that has several.
+    pub sheet: Option<String>,
 }
 
 /// What to make of outputs that differ only in case.

@@ -45,6 +45,7 @@ impl List {
         options: &TableOptions,
         context: &Context,
     ) -> Result<Self> {
+        let options = &TableOptions { sheet: None, ..options.clone() };
         let (header, body) = table.open(keys[required - 1], options, context)?;
         let remedy = format!(
             "its first row must name the {}",

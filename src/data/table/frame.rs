@@ -6,8 +6,10 @@ use std::sync::Arc;
 use super::{Block, Blocks, Cell, Header};
 use crate::error::{Error, Result};
 
-/// Cells in a block, about.
-const BLOCK_CELLS: usize = 1 << 17;
+/// The rows in a block of so many columns.
+pub(super) fn block_rows(columns: usize) -> usize {
+    ((1 << 17) / columns.max(1)).max(16)
+}
 
 /// Columns of equal length.
 ///
@@ -95,7 +97,7 @@ pub(super) fn open(frame: &Arc<Frame>) -> Result<(Header, Blocks)> {
     }
     let first = frame.columns.first().filter(|_| rows > 0).map(|column| column.values.cell(0));
     let header = Header::new(&frame.name, 0, frame.columns.iter().map(|column| column.name.as_bytes()), first)?;
-    let (frame, step) = (frame.clone(), (BLOCK_CELLS / frame.columns.len().max(1)).max(16));
+    let (frame, step) = (frame.clone(), block_rows(frame.columns.len()));
     let blocks = (0..rows).step_by(step).map(move |start| {
         let end = rows.min(start + step);
         Ok((Block::Frame(Slice { frame: frame.clone(), rows: start..end, before: 0 }), Some(end as f64 / rows as f64)))

@@ -8,7 +8,10 @@ mod dictionary;
 mod frame;
 mod header;
 mod number;
+#[cfg(feature = "parquet")]
+mod parquet;
 mod text;
+mod workbook;
 
 use std::fs::File;
 use std::io::{self, Read};
@@ -18,15 +21,18 @@ use std::sync::Arc;
 pub(super) use cell::{Cell, is_missing, loosely, name_in};
 pub use cell::{escaped, escaped_header};
 pub(super) use dictionary::{Coder, Dictionary, Fresh};
+use flate2::read::MultiGzDecoder;
 pub use frame::{Column, Frame, Values};
 pub(super) use header::Header;
 pub use number::Decimal;
 pub(super) use number::{Numbers, canonical};
 use rayon::prelude::*;
+use text::Size;
 
 use super::TableOptions;
 use crate::context::Context;
 use crate::error::{Error, Result};
+use crate::limits;
 
 /// Where a table comes from.
 #[derive(Clone, Debug)]
@@ -114,7 +120,7 @@ impl Table {
     pub(super) fn open(&self, anchor: &str, options: &TableOptions, context: &Context) -> Result<(Header, Body)> {
         let (header, blocks) = match self {
             Self::Frame(frame) => frame::open(frame)?,
-            Self::File(path) => open_file(path, anchor, options)?,
+            Self::File(path) => open_file(path, anchor, options, context)?,
         };
         if header.titles > 0 {
             context.note(format!(
@@ -126,14 +132,35 @@ impl Table {
     }
 }
 
-fn open_file(path: &Path, anchor: &str, options: &TableOptions) -> Result<(Header, Blocks)> {
-    let (origin, size, input): (&Path, _, Box<dyn Read + Send>) = if path == Path::new("-") {
-        (Path::new("standard input"), None, Box::new(io::stdin()))
-    } else {
-        let file = File::open(path).map_err(|cause| Error::io("read", path, cause))?;
-        (path, file.metadata().ok().map(|found| found.len()).filter(|&size| size > 0), Box::new(file))
+fn open_file(path: &Path, anchor: &str, options: &TableOptions, context: &Context) -> Result<(Header, Blocks)> {
+    let origin = if path == Path::new("-") { Path::new("standard input") } else { path };
+    let failed = |cause| Error::io("read", origin, cause);
+    let file = (origin == path).then(|| File::open(path)).transpose().map_err(failed)?;
+    let size = file.as_ref().and_then(|file| file.metadata().ok()).map(|found| found.len()).filter(|&size| size > 0);
+    let mut input: Box<dyn Read + Send> = file.map_or_else(|| Box::new(io::stdin()) as _, |file| Box::new(file) as _);
+    let mut magic = Vec::new();
+    input.by_ref().take(4).read_to_end(&mut magic).map_err(failed)?;
+    let input = io::Cursor::new(magic.clone()).chain(input);
+    // These formats have their index at the end, so they cannot be streamed.
+    let whole = |input: &mut dyn Read| {
+        context.afford(size.unwrap_or(0) as f64, "the file")?;
+        let mut bytes = Vec::with_capacity(size.unwrap_or(0) as usize);
+        input.take(limits::UNPACKED_BYTES).read_to_end(&mut bytes).map_err(failed)?;
+        Ok::<_, Error>(bytes)
     };
-    text::open(origin, input, size, anchor, options)
+    match magic[..] {
+        [0x1f, 0x8b, ..] => text::open(origin, Box::new(MultiGzDecoder::new(input)), Size::Packed, anchor, options),
+        [b'P', b'K', 3, 4] => {
+            let text = workbook::to_text(origin, &whole(&mut { input })?, anchor, options, context)?;
+            text::open_cells(origin, text, anchor)
+        }
+        [0xd0, 0xcf, 0x11, 0xe0] => Err(Error::input("this is an old or password-protected Excel workbook")
+            .at(origin.display().to_string())
+            .help("save it as .xlsx without a password, or as CSV")),
+        #[cfg(feature = "parquet")]
+        [b'P', b'A', b'R', b'1'] => parquet::open(origin, whole(&mut { input })?),
+        _ => text::open(origin, Box::new(input), size.map_or(Size::Unknown, Size::Known), anchor, options),
+    }
 }
 
 impl Body {

@@ -143,11 +143,20 @@ fn count_lines(text: &[u8]) -> u64 {
     memchr_iter(b'\n', text).count() as u64
 }
 
+/// What is known of the length of a text.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Size {
+    Known(u64),
+    Unknown,
+    /// Unknown, and under the limit on what a file may unpack to.
+    Packed,
+}
+
 /// Reads a stream of text, and yields its chunks.
 struct Chunker {
     origin: PathBuf,
     input: Box<dyn Read + Send>,
-    size: Option<u64>,
+    size: Size,
     /// Read, but not yet in a chunk.
     pending: Vec<u8>,
     read: u64,
@@ -159,6 +168,11 @@ struct Chunker {
 }
 
 impl Chunker {
+    fn new(origin: &Path, input: Box<dyn Read + Send>, size: Size) -> Self {
+        let (origin, pending) = (origin.into(), Vec::new());
+        Self { origin, input, size, pending, read: 0, ended: false, returns_only: false, separator: b',', line: 1 }
+    }
+
     fn place(&self, line: u64) -> String {
         format!("{}:{line}", self.origin.display())
     }
@@ -173,11 +187,16 @@ impl Chunker {
                 .help("look for a quote that is never closed, or use a long table"));
         }
         let wanted = CHUNK_BYTES.max(start);
-        self.pending.reserve(self.size.map_or(wanted, |size| wanted.min(size as usize + 32)));
+        self.pending.reserve(wanted);
         let read = (&mut self.input).take(wanted as u64).read_to_end(&mut self.pending);
         let read = read.map_err(|cause| Error::io("read", &self.origin, cause))?;
         self.read += read as u64;
         self.ended = read < wanted;
+        if self.size == Size::Packed && self.read > limits::UNPACKED_BYTES {
+            let limit = byte_size(limits::UNPACKED_BYTES as f64);
+            let error = Error::limit(format!("{} unpacks to more than the limit of {limit}", self.origin.display()));
+            return Err(error.help("unpack it first"));
+        }
         if start == 0 && self.read == read as u64 {
             self.returns_only = memchr(b'\n', &self.pending).is_none() && memchr(b'\r', &self.pending).is_some();
         }
@@ -188,7 +207,7 @@ impl Chunker {
     }
 
     /// Reads the header, and leaves what follows it pending.
-    fn header(&mut self, anchor: &str) -> Result<Header> {
+    fn header(&mut self, anchor: &str, given: Option<u8>) -> Result<Header> {
         while !self.ended && (self.read == 0 || (count_lines(&self.pending) < 8 && self.read < 1 << 25)) {
             self.fill()?;
         }
@@ -204,7 +223,7 @@ impl Chunker {
                     "save it as CSV, xlsx or Parquet; for UTF-16 without a byte-order mark add --encoding utf-16le",
                 ));
         }
-        self.separator = separator(text);
+        self.separator = given.unwrap_or_else(|| separator(text));
         let (outlines, ends): (Vec<_>, Vec<_>) =
             sample(text, self.separator, |_, end, record| (Outline::of(record, anchor), end)).into_iter().unzip();
         let titles = Outline::header(&outlines).ok_or_else(|| {
@@ -254,17 +273,18 @@ impl Iterator for Chunker {
     fn next(&mut self) -> Option<Self::Item> {
         (!self.ended || !self.pending.is_empty()).then(|| {
             let chunk = self.chunk()?;
-            let share = self.size.map(|size| (self.read as f64 / size as f64).min(1.0));
+            let share =
+                if let Size::Known(size) = self.size { Some((self.read as f64 / size as f64).min(1.0)) } else { None };
             Ok((Block::Text(chunk), if self.ended { Some(1.0) } else { share }))
         })
     }
 }
 
-/// Opens text of `size` bytes, if that is known.
+/// Opens text of any encoding and separator.
 pub(super) fn open(
     origin: &Path,
     input: Box<dyn Read + Send>,
-    size: Option<u64>,
+    size: Size,
     anchor: &str,
     options: &TableOptions,
 ) -> Result<(Header, Blocks)> {
@@ -280,16 +300,13 @@ pub(super) fn open(
         .utf8_passthru(true)
         .strip_bom(true)
         .build(input);
-    let mut chunker = Chunker {
-        origin: origin.into(),
-        input: Box::new(decoder),
-        size,
-        pending: Vec::new(),
-        read: 0,
-        ended: false,
-        returns_only: false,
-        separator: b',',
-        line: 1,
-    };
-    Ok((chunker.header(anchor)?, Box::new(chunker)))
+    let mut chunker = Chunker::new(origin, Box::new(decoder), size);
+    Ok((chunker.header(anchor, None)?, Box::new(chunker)))
+}
+
+/// Opens the cells of a sheet, written as UTF-8 with commas between them.
+pub(super) fn open_cells(origin: &Path, text: Vec<u8>, anchor: &str) -> Result<(Header, Blocks)> {
+    let size = Size::Known(text.len() as u64);
+    let mut chunker = Chunker::new(origin, Box::new(std::io::Cursor::new(text)), size);
+    Ok((chunker.header(anchor, Some(b','))?, Box::new(chunker)))
 }
