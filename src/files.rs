@@ -36,6 +36,11 @@ pub fn read_text(path: &Path) -> Result<String> {
     })
 }
 
+/// The extension of `path` in lower case; empty if it has none.
+pub fn extension(path: &Path) -> String {
+    path.extension().unwrap_or_default().to_string_lossy().to_lowercase()
+}
+
 /// Why the filling of a file stopped. `?` converts both causes.
 #[derive(Debug, thiserror::Error)]
 pub enum WriteError {

@@ -7,6 +7,7 @@ pub mod compiled;
 mod context;
 pub mod data;
 mod error;
+pub mod export;
 pub mod files;
 pub mod limits;
 pub mod logic;
@@ -18,6 +19,7 @@ pub use check::{CheckOptions, CheckResult, Checked, Engine, Precision, Sampling,
 pub use context::{Context, Observer};
 pub use data::{Observations, Score, replay, score};
 pub use error::{Error, ErrorKind, Place, Result};
-pub use model::{Model, Start};
+pub use export::{ExportOptions, Exported, export};
+pub use model::{Model, Start, Summary, show};
 pub use simulate::{Length, SimulateOptions, Simulated, simulate, simulate_to};
 pub use syntax::{Bins, Property, Sweep};

@@ -1,13 +1,11 @@
 //! `ioanet check`.
 
-use std::path::PathBuf;
-
 use clap::Args;
 
 use super::engine::EngineOptions;
-use super::options::{ModelOptions, StartOptions};
+use super::options::{ModelOptions, PropertyOptions, StartOptions};
 use super::{Invocation, Status};
-use crate::{CheckOptions, Error, Property, Result, Sampling};
+use crate::{CheckOptions, Error, Result, Sampling};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -22,15 +20,8 @@ Examples:
 pub struct Check {
     #[command(flatten)]
     model: ModelOptions,
-    /// Properties, such as 'P=? [ F<=20 a=rain ]'
-    #[arg(value_name = "PROPERTY", help_heading = "Arguments")]
-    properties: Vec<String>,
-    /// A file of properties
-    #[arg(long, value_name = "FILE", help_heading = "Question")]
-    props: Vec<PathBuf>,
-    /// Values of a constant: L=20, L=0:50, or L=0:5:50 (start, step, end)
-    #[arg(long = "const", value_name = "NAME=VALUES", help_heading = "Question")]
-    constants: Vec<String>,
+    #[command(flatten)]
+    properties: PropertyOptions,
     #[command(flatten)]
     engine: EngineOptions,
     /// For rare events: the greatest distance to a bound as a share of the value, such as 0.1
@@ -46,15 +37,12 @@ pub struct Check {
 impl Check {
     pub(super) fn run(self, invocation: &Invocation) -> Result<Status> {
         let context = &invocation.context;
-        let mut properties = self.properties.iter().map(|text| text.parse()).collect::<Result<Vec<Property>>>()?;
-        for path in &self.props {
-            properties.extend(Property::load(path)?);
-        }
+        let properties = self.properties.properties()?;
         if properties.is_empty() {
             return Err(Error::input("there is no property to check")
                 .help("give one, such as 'P=? [ F<=20 a=rain ]', or a file of them with --props"));
         }
-        let constants = self.constants.join(",").parse().map_err(|error: Error| error.at("--const"))?;
+        let constants = self.properties.constants()?;
         let model = self.model.load(context)?;
         let options = CheckOptions {
             constants,

@@ -1,8 +1,11 @@
 //! The command line. It translates arguments into one library call, and the result into text or JSON.
 
 mod check;
+mod completions;
 mod engine;
+mod export;
 mod options;
+mod show;
 mod simulate;
 mod terminal;
 
@@ -46,6 +49,9 @@ Exit status: 0; 1 when a threshold is false; 2 for bad input; 3 when a limit was
 enum Command {
     Check(check::Check),
     Simulate(simulate::Simulate),
+    Show(show::Show),
+    Export(export::Export),
+    Completions(completions::Completions),
 }
 
 /// How a command ended. A later variant outranks an earlier one.
@@ -85,6 +91,9 @@ impl Command {
         match self {
             Self::Check(command) => command.run(invocation),
             Self::Simulate(command) => command.run(invocation),
+            Self::Show(command) => command.run(invocation),
+            Self::Export(command) => command.run(invocation),
+            Self::Completions(command) => command.run(invocation),
         }
     }
 }

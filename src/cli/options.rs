@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 
 use crate::data::{Case, Decimal, Table, TableOptions, Wiring};
-use crate::{Bins, Context, Model, Observations, Result, Start};
+use crate::{Bins, Context, Error, Model, Observations, Property, Result, Start, Sweep};
 
 /// A model file, and how to rewire it.
 #[derive(Args)]
@@ -92,6 +92,9 @@ pub struct ReadingOptions {
     /// The encoding of text that is not UTF-8, such as windows-1252
     #[arg(long, value_name = "NAME", hide_short_help = true, help_heading = TABLES)]
     encoding: Option<String>,
+    /// The sheet with the observations, in a workbook that has several
+    #[arg(long, value_name = "NAME", hide_short_help = true, help_heading = TABLES)]
+    sheet: Option<String>,
 }
 
 impl ReadingOptions {
@@ -109,7 +112,36 @@ impl ReadingOptions {
             decimal: self.decimal,
             case: self.case,
             encoding: self.encoding.clone(),
+            sheet: self.sheet.clone(),
         }
+    }
+}
+
+/// Properties, and the values of their constants.
+#[derive(Args)]
+pub struct PropertyOptions {
+    /// Properties, such as 'P=? [ F<=20 a=rain ]'
+    #[arg(value_name = "PROPERTY", help_heading = "Arguments")]
+    properties: Vec<String>,
+    /// A file of properties
+    #[arg(long, value_name = "FILE", help_heading = "Question")]
+    pub props: Vec<PathBuf>,
+    /// Values of a constant: L=20, L=0:50, or L=0:5:50 (start, step, end)
+    #[arg(long = "const", value_name = "NAME=VALUES", help_heading = "Question")]
+    constants: Vec<String>,
+}
+
+impl PropertyOptions {
+    pub fn properties(&self) -> Result<Vec<Property>> {
+        let mut properties = self.properties.iter().map(|text| text.parse()).collect::<Result<Vec<Property>>>()?;
+        for path in &self.props {
+            properties.extend(Property::load(path)?);
+        }
+        Ok(properties)
+    }
+
+    pub fn constants(&self) -> Result<Sweep> {
+        self.constants.join(",").parse().map_err(|error: Error| error.at("--const"))
     }
 }
 

@@ -9,6 +9,7 @@ mod lookup;
 mod network;
 mod read;
 mod start;
+pub(crate) mod summary;
 mod template;
 mod validate;
 mod write;
@@ -20,6 +21,7 @@ pub use inputs::Part;
 pub use lookup::Lookup;
 pub use network::{Network, Node};
 pub use start::{Local, Start};
+pub use summary::{RowSummary, Summary, TemplateSummary, show};
 pub use template::{Aggregate, AggregateKind, Next, Row, State, Template};
 
 use crate::syntax::{Bins, Formula, Source};
