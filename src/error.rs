@@ -5,12 +5,13 @@ use std::ops::Range;
 use std::path::Path;
 
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
+use serde::{Deserialize, Serialize};
 
 /// The result of any fallible call in this crate.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// Why a call failed, in the terms a caller can act on.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum ErrorKind {
     /// A file, property or option is wrong.
     Input,
@@ -23,7 +24,7 @@ pub enum ErrorKind {
 }
 
 /// Where in the user's input a fault lies.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Place {
     /// A description, such as `readings.csv:214, column "node"`.
     Named(String),
@@ -41,10 +42,10 @@ pub enum Place {
 }
 
 /// A failure with its place and remedy. `Display` prints all three.
-#[derive(Clone, Debug, thiserror::Error)]
+#[derive(Clone, Debug, thiserror::Error, Serialize, Deserialize)]
 pub struct Error(Box<Details>);
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 struct Details {
     kind: ErrorKind,
     message: String,

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::Sampling;
 use crate::error::{Error, Result};
@@ -11,7 +11,7 @@ use crate::model::Start;
 use crate::syntax::Sweep;
 
 /// How a value is found.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Engine {
     /// Exact where that fits in memory and is predicted to take under about ten seconds, else by simulation.

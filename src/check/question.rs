@@ -2,6 +2,8 @@
 
 use std::cmp::Ordering;
 
+use serde::{Deserialize, Serialize};
+
 use super::Engine;
 use crate::error::{Error, Result};
 use crate::logic::{FOREVER, Path};
@@ -12,7 +14,7 @@ use crate::syntax::{Comparison, Constants, Extreme, Property, Query};
 const EQUAL_WITHIN: f64 = 1e-12;
 
 /// The number that a question asks for.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Measure {
     /// The probability of `path`, given `given`.
     Probability {
@@ -28,7 +30,7 @@ pub enum Measure {
 }
 
 /// One property at one value of its constants, resolved against a model.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Question {
     /// What it asks for.
     pub measure: Measure,

@@ -1,6 +1,7 @@
 //! Formulas on runs, with names resolved and bounds known.
 
 use itertools::Itertools;
+use serde::{Deserialize, Serialize};
 
 use super::FOREVER;
 use crate::error::{Error, Result};
@@ -9,7 +10,7 @@ use crate::model::{Condition, Resolver};
 use crate::syntax::{Bound, Comparison, Constants, Formula, Integer, Source};
 
 /// The steps `first..=last`, counted from the current one. `last` may be [`FOREVER`].
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[expect(missing_docs)]
 pub struct Window {
     pub first: u32,
@@ -17,7 +18,7 @@ pub struct Window {
 }
 
 /// A formula on runs. Every part without a temporal operator is one [`Path::Now`].
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Path {
     /// The condition holds at the current step.
     Now(Condition),

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 
 use super::{Model, NodeId, Symbol};
 use crate::error::{Error, Result};
@@ -11,7 +12,7 @@ use crate::limits;
 use crate::syntax::{Comparison, Constants, Counted, Formula, Integer, Name, Source};
 
 /// A test of the outputs at one step. Conjunctions and disjunctions are counts too.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Condition {
     /// Always, or never.
     Constant(bool),

@@ -24,10 +24,12 @@ pub use start::{Local, Start};
 pub use summary::{RowSummary, Summary, TemplateSummary, show};
 pub use template::{Aggregate, AggregateKind, Next, Row, State, Template};
 
+use serde::{Deserialize, Serialize};
+
 use crate::syntax::{Bins, Formula, Source};
 
 /// A network of probabilistic I/O automata.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Model {
     /// How numeric observations become outputs.
     pub bins: Option<Bins>,
@@ -42,7 +44,7 @@ pub struct Model {
 }
 
 /// A named condition on one step. Its names are resolved on use, so that it survives rewiring.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Label {
     /// The text.
     pub source: Source,

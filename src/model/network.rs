@@ -2,13 +2,14 @@
 
 use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
+use serde::{Deserialize, Serialize};
 
 use super::{NodeId, TemplateId};
 use crate::error::{Error, Result};
 use crate::limits;
 
 /// An instance of a template.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Node {
     /// Its template.
     pub template: TemplateId,
@@ -19,7 +20,7 @@ pub struct Node {
 }
 
 /// Named nodes, each with an ordered list of sources.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Network {
     names: IndexSet<Box<str>, FxBuildHasher>,
     nodes: Vec<Node>,

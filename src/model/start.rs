@@ -1,6 +1,7 @@
 //! Where a network stands at step 0: an independent distribution for each node.
 
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 use smallvec::SmallVec;
 
 use super::{Model, NodeId, StateId, Template};
@@ -8,7 +9,7 @@ use crate::error::{Error, Result};
 use crate::syntax::normalised;
 
 /// All that one node remembers.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Local {
     /// The state of its template.
     pub state: StateId,
@@ -30,7 +31,7 @@ impl From<StateId> for Local {
 }
 
 /// The distribution at step 0. The default is each template's `initial`, with totals at 0.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Start {
     set: FxHashMap<NodeId, SmallVec<(Local, f64), 1>>,
 }

@@ -4,13 +4,14 @@ use std::fmt;
 use std::str::FromStr;
 
 use itertools::Itertools;
+use serde::{Deserialize, Serialize};
 
 use super::{NodeId, StateId, Symbol, Symbols};
 use crate::error::{Error, Result};
 use crate::syntax::Bins;
 
 /// One kind of node.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Template {
     /// Its name.
     pub name: String,
@@ -27,7 +28,7 @@ pub struct Template {
 }
 
 /// A state of a template.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct State {
     /// Its name.
     pub name: String,
@@ -38,7 +39,7 @@ pub struct State {
 }
 
 /// What a state does on one input, or on every other.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Row {
     /// The input. Empty for the row that takes every input that no other row names.
     pub on: Vec<Symbol>,
@@ -49,7 +50,7 @@ pub struct Row {
 }
 
 /// The targets of a row. No two have the same output.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub enum Next {
     /// Positive probabilities that sum to 1.
     Random(Vec<(StateId, f64)>),
@@ -104,7 +105,7 @@ impl Next {
 }
 
 /// How an aggregate gets its amount from the number of sources whose output it counts.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum AggregateKind {
     /// That number.
     Count,
@@ -135,7 +136,7 @@ impl fmt::Display for AggregateKind {
 }
 
 /// Turns any number of sources into one input: the name of a bin.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Aggregate {
     /// How the amount is made.
     pub kind: AggregateKind,

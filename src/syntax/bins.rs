@@ -4,13 +4,14 @@ use std::fmt;
 use std::str::FromStr;
 
 use itertools::Itertools;
+use serde::{Deserialize, Serialize};
 
 use super::scanner::Scanner;
 use super::{Source, normalised, print};
 use crate::error::{Error, Result};
 
 /// A partition of the numbers into named intervals, in rising order.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Bins {
     names: Vec<String>,
     /// Between each two names: the number, and whether it belongs to the lower bin.

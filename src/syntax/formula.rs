@@ -2,13 +2,15 @@
 
 use std::ops::Range;
 
+use serde::{Deserialize, Serialize};
+
 use super::Constants;
 
 /// Bytes of a [`Source`](super::Source).
 pub type Span = Range<usize>;
 
 /// A name and where it stands. Two names are equal when their texts are.
-#[derive(Clone, Debug, Eq)]
+#[derive(Clone, Debug, Eq, Serialize, Deserialize)]
 pub struct Name {
     /// The name, without quotes.
     pub text: String,
@@ -23,7 +25,7 @@ impl PartialEq for Name {
 }
 
 /// A whole number: `base` plus, or minus, some constants.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Integer {
     /// The sum of the literal terms.
     pub base: i64,
@@ -41,7 +43,7 @@ impl Integer {
 }
 
 /// A relation between two numbers.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[expect(missing_docs)]
 pub enum Comparison {
     Less,
@@ -77,7 +79,7 @@ impl Comparison {
 }
 
 /// The steps that a temporal operator ranges over.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Bound {
     /// All of them.
     None,
@@ -88,7 +90,7 @@ pub enum Bound {
 }
 
 /// What a counting atom counts.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Counted {
     /// `count(rain)`: the nodes with this output. With no such output, a quoted name is a label.
     Output(Name),
@@ -97,7 +99,7 @@ pub enum Counted {
 }
 
 /// A formula of linear temporal logic with step bounds.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Formula {
     /// `true` or `false`.
     Constant(bool),

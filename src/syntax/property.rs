@@ -5,6 +5,8 @@ use std::path::Path;
 use std::str::FromStr;
 use std::sync::Arc;
 
+use serde::{Deserialize, Serialize};
+
 use super::parser::Parser;
 use super::scanner::Scanner;
 use super::{Bound, Comparison, Formula, Name, Span};
@@ -12,7 +14,7 @@ use crate::error::{Error, Result};
 use crate::files;
 
 /// Text that the user wrote, kept so that later errors can point into it.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Source {
     origin: Arc<str>,
     text: Arc<str>,
@@ -43,7 +45,7 @@ impl Source {
 }
 
 /// The end of the range over all schedulers.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[expect(missing_docs)]
 pub enum Extreme {
     Min,
