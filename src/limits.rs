@@ -46,3 +46,11 @@ pub const EXPLICIT_STATES: usize = 2_000_000;
 pub const EXPLICIT_TRANSITIONS: usize = 100_000_000;
 /// Bytes of an exported property.
 pub const TRANSLATION_BYTES: usize = 1_000_000;
+/// Steps that one template is learned from: its nodes times the rows.
+pub const TRAINING_STEPS: usize = 2_000_000_000;
+/// Edges of a template while it is learned: its states times its inputs times its outputs.
+pub const LEARNED_EDGES: usize = 1 << 25;
+/// Regimes of a learned driver.
+pub const REGIMES: usize = 32;
+/// Nodes among which `--find-inputs` looks for sources.
+pub const UNWIRED_NODES: usize = 20_000;

@@ -4,7 +4,9 @@ mod check;
 mod completions;
 mod engine;
 mod export;
+mod learn;
 mod options;
+mod score;
 mod show;
 mod simulate;
 mod terminal;
@@ -47,7 +49,9 @@ Exit status: 0; 1 when a threshold is false; 2 for bad input; 3 when a limit was
 
 #[derive(Subcommand)]
 enum Command {
+    Learn(learn::Learn),
     Check(check::Check),
+    Score(score::Score),
     Simulate(simulate::Simulate),
     Show(show::Show),
     Export(export::Export),
@@ -89,7 +93,9 @@ impl Invocation {
 impl Command {
     fn run(self, invocation: &Invocation) -> Result<Status> {
         match self {
+            Self::Learn(command) => command.run(invocation),
             Self::Check(command) => command.run(invocation),
+            Self::Score(command) => command.run(invocation),
             Self::Simulate(command) => command.run(invocation),
             Self::Show(command) => command.run(invocation),
             Self::Export(command) => command.run(invocation),

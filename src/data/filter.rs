@@ -10,9 +10,9 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::Columns;
-use super::hearing::{self, Amounts, merge};
+use super::hearing::{Amounts, Ear, merge};
 use crate::error::Result;
-use crate::model::{AggregateKind, Local, Lookup, Model, NodeId, Part, StateId, Symbol, Template};
+use crate::model::{Local, Lookup, Model, NodeId, Part, StateId, Symbol, Template};
 
 /// No cell counts as less likely than this.
 pub const FLOOR: f64 = 1e-5;
@@ -33,12 +33,10 @@ struct Table<'a> {
     rows: Vec<Vec<Target>>,
     initial: Vec<Target>,
     first_with: FxHashMap<Symbol, StateId>,
-    /// For each position of the input, the offset of each code.
-    offsets: Vec<Vec<u32>>,
 }
 
 impl<'a> Table<'a> {
-    fn new(template: &'a Template, arity: usize, symbols: &[Symbol]) -> Result<Self> {
+    fn new(template: &'a Template, arity: usize) -> Result<Self> {
         let lookup = Lookup::new(template, arity, |_, _| false)?;
         let target = |(state, p): (StateId, f64)| Target {
             output: template.states[state].output,
@@ -53,7 +51,6 @@ impl<'a> Table<'a> {
             rows: lookup.rows().iter().map(|row| sorted(row.next.targets().collect())).collect(),
             initial: sorted(template.initial.clone()),
             first_with: firsts.collect(),
-            offsets: (0..arity).map(|at| symbols.iter().map(|&symbol| lookup.offset(at, symbol)).collect()).collect(),
             lookup,
         })
     }
@@ -70,8 +67,9 @@ fn showing(targets: &[Target], output: Symbol) -> Option<&Target> {
     targets.binary_search_by_key(&output, |target| target.output).ok().map(|at| &targets[at])
 }
 
-struct Listener {
+struct Listener<'a> {
     node: NodeId,
+    ear: Ear<'a>,
     table: usize,
     /// What each regime adds to its input.
     regimes: Vec<u32>,
@@ -82,7 +80,7 @@ pub(super) struct Filter<'a> {
     model: &'a Model,
     columns: &'a Columns<'a>,
     tables: Vec<Table<'a>>,
-    listeners: Vec<Listener>,
+    listeners: Vec<Listener<'a>>,
     /// The driver's first distribution and its rows. With no driver there is one regime.
     initial: Vec<f64>,
     moves: Vec<Vec<(StateId, f64)>>,
@@ -97,12 +95,12 @@ impl<'a> Filter<'a> {
             let (template, arity) = (model.network.node(node).template, model.parts(node).count());
             let table = *known.entry((template, arity)).or_insert(tables.len());
             if table == tables.len() {
-                tables.push(Table::new(&model.templates[template], arity, columns.symbols())?);
+                tables.push(Table::new(&model.templates[template], arity)?);
             }
             let positions = model.parts(node).positions(|part| Some(part) == driver.map(Part::Output)).collect_vec();
             let offset = |output| positions.iter().map(|&at| tables[table].lookup.offset(at, output)).sum();
             let regimes = regimes.iter().map(|regime| offset(regime.output)).pad_using(1, |_| 0).collect();
-            listeners.push(Listener { node, table, regimes });
+            listeners.push(Listener { node, ear: Ear::of(model, node), table, regimes });
         }
         let (mut initial, mut moves) = (vec![1.0], vec![vec![(StateId(0), 1.0)]]);
         if let Some(driver) = driver {
@@ -129,7 +127,7 @@ impl<'a> Filter<'a> {
         };
         for (listener, cell) in self.listeners.iter().zip(&mut pass.cells) {
             let table = &self.tables[listener.table];
-            let totals: Amounts = self.model.aggregates_of(listener.node).iter().map(|_| 0).collect();
+            let totals = listener.ear.fresh_totals();
             let local = |state| Local { state, totals: totals.clone() };
             let initial = || table.initial.iter().map(|target| (local(target.state), target.p)).collect();
             pass.beliefs.push(self.columns.output(listener.node, row).map_or_else(initial, |output| {
@@ -184,14 +182,9 @@ impl Pass<'_> {
         }
         let mut has_predictions = !is_complete;
         for (index, listener) in filter.listeners.iter().enumerate() {
-            let hears_all = || {
-                filter
-                    .model
-                    .reads(listener.node)
-                    .all(|it| filter.columns.cells(it).get(self.row) != Some(&super::MISSING))
-            };
+            let hears_all = is_complete || listener.ear.hears_all(filter.columns, self.row);
             match filter.columns.output(listener.node, self.row + 1) {
-                Some(output) if self.beliefs[index].len() == 1 && (is_complete || hears_all()) => {
+                Some(output) if self.beliefs[index].len() == 1 && hears_all => {
                     self.step_surely(index, output);
                 }
                 output => {
@@ -221,28 +214,10 @@ impl Pass<'_> {
 
     /// The step of a node whose state, input and next output are all known.
     fn step_surely(&mut self, index: usize, output: Symbol) {
-        let Filter { model, columns, listeners, tables, .. } = self.filter;
-        let (listener, local) = (&listeners[index], &mut self.beliefs[index][0].0);
-        let (table, sources) = (&tables[listener.table], model.network.sources(listener.node));
-        let mut input = 0;
-        for (position, part) in model.parts(listener.node).enumerate() {
-            input += match part {
-                Part::Output(source) => {
-                    columns.cells(source).get(self.row).map_or(0, |&code| table.offsets[position][usize::from(code)])
-                }
-                Part::Bin(aggregate) => {
-                    let counts = |&&source: &&NodeId| {
-                        columns.output(source, self.row).is_some_and(|it| aggregate.of.contains(&it))
-                    };
-                    let mut amount = sources.iter().filter(counts).count() as u32;
-                    if aggregate.kind == AggregateKind::Total {
-                        let after = local.totals[position].saturating_add(amount).min(aggregate.bins.saturation());
-                        amount = std::mem::replace(&mut local.totals[position], after);
-                    }
-                    table.lookup.offset(position, aggregate.names[aggregate.bin(amount, sources.len())])
-                }
-            };
-        }
+        let (listener, local) = (&self.filter.listeners[index], &mut self.beliefs[index][0].0);
+        let table = &self.filter.tables[listener.table];
+        let offset = |position, symbol| u64::from(table.lookup.offset(position, symbol));
+        let input = listener.ear.hear_surely(self.filter.columns, self.row, &mut local.totals, offset) as u32;
         let mut next = None;
         for (log, regime) in self.logs[index * listener.regimes.len()..].iter_mut().zip(&listener.regimes) {
             let target = showing(table.row(local.state, input + regime), output);
@@ -255,14 +230,14 @@ impl Pass<'_> {
 
     /// The step of any other node. Its new distribution waits for the weights of the regimes.
     fn step_unsurely(&mut self, index: usize, output: Option<Symbol>) {
-        let (model, listener) = (self.filter.model, &self.filter.listeners[index]);
+        let listener = &self.filter.listeners[index];
         let (table, regimes) = (&self.filter.tables[listener.table], listener.regimes.len());
         let offset = |position, symbol| u64::from(table.lookup.offset(position, symbol));
-        let cases = hearing::hear(model, listener.node, |source| &self.says[source.index()], offset);
+        let cases = listener.ear.hear(|source| &self.says[source.index()], offset);
         let fallback = output.and_then(|output| table.first_with.get(&output).copied());
         let (mut by_regime, mut stuck) = (vec![Vec::new(); regimes], Vec::new());
         for ((local, p), (heard, q)) in self.beliefs[index].iter().cartesian_product(&cases) {
-            let (input, totals) = heard.with_totals(model.aggregates_of(listener.node), &local.totals, offset);
+            let (input, totals) = heard.with_totals(listener.ear.aggregates, &local.totals, offset);
             for (outcomes, regime) in by_regime.iter_mut().zip(&listener.regimes) {
                 let targets = table.row(local.state, input as u32 + regime).iter();
                 for target in targets.filter(|it| output.is_none_or(|output| it.output == output)) {

@@ -1,11 +1,12 @@
-//! What a node hears when some of its sources are missing: a distribution over its inputs.
+//! What a node hears at one row of a table: its input or, when some of its sources are missing, a distribution of them.
 //!
 //! Each missing source says one of its predicted outputs, independently of the others. Inputs are numbered by adding
 //! one offset for each position, and equal cases merge after every source, so the cost is polynomial in their number.
 
 use smallvec::SmallVec;
 
-use crate::model::{Aggregate, AggregateKind, Model, NodeId, Part, Symbol};
+use super::{Columns, MISSING};
+use crate::model::{Aggregate, AggregateKind, Model, NodeId, Symbol};
 
 /// One number for each aggregate of a node.
 pub type Amounts = SmallVec<u32, 2>;
@@ -19,37 +20,85 @@ pub struct Heard {
     pub added: Amounts,
 }
 
-/// All that `node` may hear, with probabilities.
-///
-/// `says` gives the distribution of a source's output, and `offset` what a symbol at a position adds to an input.
-pub fn hear<'a>(
-    model: &Model,
-    node: NodeId,
-    says: impl Fn(NodeId) -> &'a [(Symbol, f64)],
-    offset: impl Fn(usize, Symbol) -> u64,
-) -> Vec<(Heard, f64)> {
-    let (aggregates, sources) = (model.aggregates_of(node), model.network.sources(node));
-    let mut cases = vec![(Heard { input: 0, added: aggregates.iter().map(|_| 0).collect() }, 1.0)];
-    for &source in sources.iter().filter(|_| !aggregates.is_empty()) {
-        branch(&mut cases, says(source), |heard, output| {
-            heard.added.iter_mut().zip(aggregates).for_each(|(count, it)| *count += u32::from(it.of.contains(&output)));
-        });
+/// What makes one node's input. The methods take `offset`: what a symbol at a position adds to the input's number.
+#[derive(Clone, Copy, Debug)]
+pub struct Ear<'a> {
+    pub aggregates: &'a [Aggregate],
+    pub sources: &'a [NodeId],
+    pub shared: &'a [NodeId],
+}
+
+impl<'a> Ear<'a> {
+    pub fn of(model: &'a Model, node: NodeId) -> Self {
+        let (aggregates, shared) = (model.aggregates_of(node), &model.template_of(node).shared);
+        Self { aggregates, sources: model.network.sources(node), shared }
     }
-    for (heard, _) in &mut cases {
-        for (position, aggregate) in aggregates.iter().enumerate().filter(|(_, it)| it.kind != AggregateKind::Total) {
-            let count = std::mem::take(&mut heard.added[position]);
-            heard.input += offset(position, aggregate.names[aggregate.bin(count, sources.len())]);
+
+    /// The nodes whose outputs are parts of the input, each after its position.
+    #[inline]
+    fn spoken(self) -> impl Iterator<Item = (usize, NodeId)> {
+        let sources = if self.aggregates.is_empty() { self.sources } else { &[] };
+        (self.aggregates.len()..).zip(sources.iter().chain(self.shared).copied())
+    }
+
+    /// Totals of 0.
+    pub fn fresh_totals(self) -> Amounts {
+        self.aggregates.iter().map(|_| 0).collect()
+    }
+
+    /// Whether none of the cells that the node reads at `row` is missing.
+    #[inline]
+    pub fn hears_all(self, columns: &Columns, row: usize) -> bool {
+        self.sources.iter().chain(self.shared).all(|&node| columns.cells(node).get(row) != Some(&MISSING))
+    }
+
+    /// The input at a row of which the node hears all, but for the driver's part. Adds the row to `totals`.
+    #[inline]
+    pub fn hear_surely(
+        self,
+        columns: &Columns,
+        row: usize,
+        totals: &mut [u32],
+        offset: impl Fn(usize, Symbol) -> u64,
+    ) -> u64 {
+        let said = |node| columns.cells(node).get(row).map(|&code| columns.symbols()[usize::from(code)]);
+        let mut input = 0;
+        for (position, (aggregate, total)) in self.aggregates.iter().zip(totals).enumerate() {
+            let count = |&output| self.sources.iter().filter(|&&source| said(source) == Some(output)).count() as u32;
+            let mut amount = aggregate.of.iter().map(count).sum();
+            if aggregate.kind == AggregateKind::Total {
+                amount = std::mem::replace(total, total.saturating_add(amount).min(aggregate.bins.saturation()));
+            }
+            input += offset(position, aggregate.names[aggregate.bin(amount, self.sources.len())]);
         }
+        input + self.spoken().filter_map(|(position, node)| Some(offset(position, said(node)?))).sum::<u64>()
     }
-    merge(&mut cases);
-    for (position, part) in model.parts(node).enumerate() {
-        if let Part::Output(source) = part
-            && !model.network.node(source).hidden
-        {
-            branch(&mut cases, says(source), |heard, output| heard.input += offset(position, output));
+
+    /// All that the node may hear, given the distribution of each node's output, which for the driver is empty.
+    pub fn hear<'s>(
+        self,
+        says: impl Fn(NodeId) -> &'s [(Symbol, f64)],
+        offset: impl Fn(usize, Symbol) -> u64,
+    ) -> Vec<(Heard, f64)> {
+        let Self { aggregates, sources, .. } = self;
+        let mut cases = vec![(Heard { input: 0, added: self.fresh_totals() }, 1.0)];
+        for &source in sources.iter().filter(|_| !aggregates.is_empty()) {
+            branch(&mut cases, says(source), |heard, output| {
+                heard.added.iter_mut().zip(aggregates).for_each(|(sum, it)| *sum += u32::from(it.of.contains(&output)));
+            });
         }
+        for (heard, _) in &mut cases {
+            for (at, aggregate) in aggregates.iter().enumerate().filter(|(_, it)| it.kind != AggregateKind::Total) {
+                let count = std::mem::take(&mut heard.added[at]);
+                heard.input += offset(at, aggregate.names[aggregate.bin(count, sources.len())]);
+            }
+        }
+        merge(&mut cases);
+        for (position, node) in self.spoken().filter(|&(_, node)| !says(node).is_empty()) {
+            branch(&mut cases, says(node), |heard, output| heard.input += offset(position, output));
+        }
+        cases
     }
-    cases
 }
 
 impl Heard {

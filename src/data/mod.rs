@@ -14,6 +14,7 @@ mod replay;
 mod score;
 mod table;
 mod timeline;
+mod traces;
 mod wiring;
 
 pub use columns::Columns;
@@ -25,4 +26,5 @@ pub use replay::replay;
 pub use score::{ImpossibleStep, NodeScore, Score, score};
 pub use table::{Column, Decimal, Frame, Table, Values, escaped, escaped_header};
 pub use timeline::Times;
+pub use traces::read_traces;
 pub use wiring::{Wiring, training_set};

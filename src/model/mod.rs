@@ -20,6 +20,7 @@ use indexmap::IndexMap;
 pub use inputs::Part;
 pub use lookup::Lookup;
 pub use network::{Network, Node};
+pub(crate) use start::split_outside_quotes;
 pub use start::{Local, Start};
 pub use summary::{RowSummary, Summary, TemplateSummary, show};
 pub use template::{Aggregate, AggregateKind, Next, Row, State, Template};

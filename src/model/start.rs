@@ -117,7 +117,7 @@ fn state_named(model: &Model, template: &Template, name: &str) -> Option<StateId
     by_name.or_else(|| template.first_with(model.symbols.find(&name)?))
 }
 
-fn split_outside_quotes(text: &str, separator: char) -> Vec<&str> {
+pub(crate) fn split_outside_quotes(text: &str, separator: char) -> Vec<&str> {
     let (mut quoted, mut escaped) = (false, false);
     text.split(|c| {
         quoted ^= c == '"' && !escaped;

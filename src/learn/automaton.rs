@@ -1,0 +1,147 @@
+//! The structure of a template while it is learned: which state each letter leads to, without probabilities.
+//!
+//! Invariant: state 0 is the root, which reads the first output of each sequence and is never entered. Every other state
+//! has one output, each output has a state, and every edge, used or not, leads to a state with its letter's output.
+
+use itertools::Itertools;
+
+use super::sequences::{Sequences, Step};
+
+/// The state in which every sequence begins.
+pub const ROOT: usize = 0;
+
+/// A deterministic automaton over letters. An edge is numbered `state * letters + letter`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Automaton {
+    pub outputs: usize,
+    pub letters: usize,
+    /// The output of each state. The root has one of its own, `outputs`.
+    pub classes: Vec<usize>,
+    /// The target of each edge.
+    pub next: Vec<u32>,
+}
+
+impl Automaton {
+    /// One state for each output.
+    pub fn first_order(sequences: &Sequences) -> Self {
+        let outputs = sequences.outputs.len();
+        let letters = sequences.inputs.len() * outputs;
+        let next = (1..=outputs as u32).cycle().take((outputs + 1) * letters).collect();
+        Self { outputs, letters, classes: std::iter::once(outputs).chain(0..outputs).collect(), next }
+    }
+
+    /// The number of states, the root among them.
+    pub fn len(&self) -> usize {
+        self.classes.len()
+    }
+
+    /// One state's part of a table by edge.
+    #[inline]
+    pub fn of<'t, T>(&self, state: usize, table: &'t [T]) -> &'t [T] {
+        &table[state * self.letters..][..self.letters]
+    }
+
+    /// Adds a state with the output and edges of `original`.
+    pub fn push_copy(&mut self, original: usize) -> usize {
+        self.classes.push(self.classes[original]);
+        self.next.extend_from_within(original * self.letters..(original + 1) * self.letters);
+        self.len() - 1
+    }
+
+    /// The state that takes each step.
+    #[inline]
+    pub fn walk(&self, steps: &[Step]) -> impl Iterator<Item = usize> {
+        steps.iter().scan(ROOT, |state, step| {
+            let from = if step.is_first() { ROOT } else { *state };
+            *state = self.next[from * self.letters + step.letter()] as usize;
+            Some(from)
+        })
+    }
+
+    /// How often each edge is taken by steps that count.
+    pub fn count(&self, steps: &[Step]) -> Vec<u32> {
+        let mut counts = vec![0; self.next.len()];
+        self.walk(steps)
+            .zip(steps)
+            .for_each(|(state, step)| counts[state * self.letters + step.letter()] += step.weight());
+        counts
+    }
+
+    /// The sum of `counts` over the states of each class, by letter.
+    pub fn by_class(&self, counts: &[u32]) -> Vec<u32> {
+        let mut sums = vec![0; (self.outputs + 1) * self.letters];
+        for (&class, counts) in self.classes.iter().zip(counts.chunks_exact(self.letters)) {
+            sums[class * self.letters..].iter_mut().zip(counts).for_each(|(sum, count)| *sum += count);
+        }
+        sums
+    }
+
+    /// The same automaton without the states that `traffic`, a count for each edge, does not both enter and leave.
+    ///
+    /// An unused edge goes where its state sends that output most often, or else to the output's busiest state.
+    /// States come out by output, the busiest first.
+    pub fn tidied(&self, traffic: &[u32]) -> Self {
+        let leaving = traffic.chunks_exact(self.letters).map(|row| row.iter().sum::<u32>()).collect_vec();
+        let mut entering = vec![0; self.len()];
+        self.next.iter().zip(traffic).for_each(|(&target, count)| entering[target as usize] += count);
+        let is_live = |state: usize| entering[state] > 0 && leaving[state] > 0;
+        let rank = |&state: &usize| (self.classes[state], !is_live(state), std::cmp::Reverse(entering[state]));
+        let (mut kept, mut renamed, mut busiest) = (vec![ROOT], vec![0; self.len()], Vec::new());
+        for state in (1..self.len()).sorted_by_key(rank) {
+            let is_busiest = self.classes[state] == busiest.len();
+            if is_busiest {
+                busiest.push(kept.len() as u32);
+            }
+            if is_busiest || is_live(state) {
+                renamed[state] = kept.len() as u32;
+                kept.push(state);
+            }
+        }
+        let mut next = Vec::with_capacity(kept.len() * self.letters);
+        for &state in &kept {
+            let used = self.of(state, &self.next).iter().zip(self.of(state, traffic));
+            let used = used.map(|(&target, &count)| {
+                (count > 0 && is_live(target as usize)).then(|| (renamed[target as usize], count))
+            });
+            let mut usual = busiest.iter().map(|&target| (target, 0)).collect_vec();
+            for (edge, output) in used.clone().zip((0..self.outputs).cycle()) {
+                usual[output] = edge.filter(|edge| edge.1 > usual[output].1).unwrap_or(usual[output]);
+            }
+            next.extend(used.zip(usual.iter().cycle()).map(|(edge, &usual)| edge.unwrap_or(usual).0));
+        }
+        Self { classes: kept.iter().map(|&state| self.classes[state]).collect(), next, ..*self }
+    }
+}
+
+/// The log-likelihood of `counts`, which are rows of `outputs` entries, under their own frequencies.
+pub fn best_log_likelihood(counts: &[u32], outputs: usize) -> f64 {
+    let spread = |count: u32| if count > 0 { f64::from(count) * f64::from(count).ln() } else { 0.0 };
+    let row = |row: &[u32]| row.iter().map(|&count| spread(count)).sum::<f64>() - spread(row.iter().sum());
+    counts.chunks_exact(outputs).map(row).sum()
+}
+
+/// The sum of rows of `outputs` entries.
+pub fn pooled(counts: &[u32], outputs: usize) -> smallvec::SmallVec<u32, 16> {
+    let mut sums = smallvec::SmallVec::from(&counts[..outputs]);
+    for row in counts[outputs..].chunks_exact(outputs) {
+        sums.iter_mut().zip(row).for_each(|(sum, count)| *sum += count);
+    }
+    sums
+}
+
+/// The logs of probabilities for each edge: its frequency, smoothed just enough that no letter is ruled out.
+pub fn smoothed_logs(automaton: &Automaton, counts: &[u32]) -> Vec<f32> {
+    const PRIOR: f32 = 0.3;
+    let outputs = automaton.outputs;
+    let mut logs = Vec::with_capacity(counts.len());
+    for state in counts.chunks_exact(automaton.letters) {
+        let pool = pooled(state, outputs);
+        let pool_size = pool.iter().sum::<u32>() as f32 + outputs as f32;
+        for row in state.chunks_exact(outputs) {
+            let size = row.iter().sum::<u32>() as f32 + PRIOR;
+            let p = |(&count, &pooled): (&u32, &u32)| (count as f32 + PRIOR * (pooled as f32 + 1.0) / pool_size) / size;
+            logs.extend(row.iter().zip(&pool).map(p).map(f32::ln));
+        }
+    }
+    logs
+}

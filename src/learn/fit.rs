@@ -1,0 +1,131 @@
+//! One whole act of learning, from a plan to a model: wiring, then each template's inputs and structure, then the driver.
+
+use itertools::Itertools;
+use rayon::prelude::*;
+
+use super::assemble::{Lesson, assemble};
+use super::automaton::Automaton;
+use super::driver::{self, Reader};
+use super::estimate::Tally;
+use super::plan::{Plan, unlearned};
+use super::sequences::{Corpus, Sequences};
+use super::{Aggregation, LearnOptions, Learned, Method, Share, aggregate, alergia, gaps, inputs, search};
+use crate::context::Context;
+use crate::data::{Columns, Observations};
+use crate::error::Result;
+use crate::model::{Aggregate, Model, NodeId};
+use crate::simulate::Stream;
+
+/// The choices of aggregates that get a search each, at most.
+const AGGREGATE_TRIALS: usize = 3;
+
+/// Learns `network` from `observations`, with every choice made on them alone.
+pub fn fit(network: &Model, observations: &Observations, options: &LearnOptions, context: &Context) -> Result<Learned> {
+    let mut plan = Plan::new(network, observations, options)?;
+    let columns = Columns::bind(&plan.model, observations, context)?;
+    if let Some(most) = options.find_inputs {
+        rewire(&mut plan.model, &columns, most, context)?;
+    }
+    let (corpus, stream) = (Corpus::new(&plan.model, columns), Stream::new(options.seed));
+    let lessons = plan.groups(options.share).into_par_iter().map(|members| {
+        let stream = stream.child(members[0].0.into());
+        Student { corpus: &corpus, members: &members, options, stream, context }.learn()
+    });
+    let lessons = lessons.collect::<Result<Vec<_>>>()?;
+    let mut driver = None;
+    if let Some(wanted) = &plan.driver {
+        let reads = |it: &&Lesson| wanted.is_read_by[plan.model.network.node(it.members[0]).template.index()];
+        let readers = lessons.iter().filter(reads).map(|it| Reader { tally: &it.tally, rows: &it.rows }).collect_vec();
+        driver = driver::fit(&readers, &observations.runs, wanted.regimes, stream.child(u64::MAX), context)?;
+    }
+    assemble(plan, &lessons, driver, options, context)
+}
+
+/// Gives the nodes that are to be learned the sources that the data suggests.
+fn rewire(model: &mut Model, columns: &Columns, most: usize, context: &Context) -> Result<()> {
+    let is_shared = |node: &NodeId| model.templates.iter().any(|template| template.shared.contains(node));
+    let targets = unlearned(model).filter(|node| !model.network.node(*node).direct && !is_shared(node)).collect_vec();
+    let found = inputs::find(&Corpus::new(model, columns.clone()), &targets, most, context)?;
+    let kept = model.network.edges().filter(|(_, target)| targets.binary_search(target).is_err());
+    let new = targets.iter().zip(found).flat_map(|(&target, sources)| sources.into_iter().map(move |it| (it, target)));
+    model.network.connect(&kept.chain(new).collect_vec());
+    Ok(())
+}
+
+/// Learns one template.
+struct Student<'a> {
+    corpus: &'a Corpus<'a>,
+    members: &'a [NodeId],
+    options: &'a LearnOptions,
+    stream: Stream,
+    context: &'a Context,
+}
+
+/// A structure for one choice of aggregates.
+struct Attempt {
+    aggregates: Vec<Aggregate>,
+    sequences: Sequences,
+    automaton: Automaton,
+    /// The search's score for each step that counts, or IOAlergia's threshold.
+    figure: f64,
+}
+
+impl Student<'_> {
+    fn learn(&self) -> Result<Lesson> {
+        let model = self.corpus.model;
+        let mut given = &model.template_of(self.members[0]).aggregates[..];
+        let has_sources = self.members.iter().any(|&node| !model.network.sources(node).is_empty());
+        if !has_sources && self.options.aggregate != Aggregation::Auto {
+            given = &[];
+        }
+        let chooses = self.options.aggregate == Aggregation::Auto
+            && given.is_empty()
+            && aggregate::is_needed(self.corpus, self.members);
+        let Attempt { aggregates, sequences, automaton, figure } =
+            if chooses { self.with_best_aggregates()? } else { self.attempt(given.to_vec())? };
+        let own_rows = if self.options.share == Share::Structure { self.members.len() } else { 1 };
+        self.context.afford((own_rows * automaton.next.len()) as f64 * 100.0, "the learned templates")?;
+        let mut tally = Tally::new(sequences, &automaton, own_rows);
+        let (rows, epsilon) = match self.options.method {
+            Method::Search => (tally.estimates(), None),
+            Method::Alergia => (tally.frequencies(), Some(figure)),
+        };
+        Ok(Lesson { members: self.members.into(), aggregates, chose_aggregates: chooses, tally, rows, epsilon })
+    }
+
+    /// Chooses aggregates for the states so far, and states for those aggregates, in turn.
+    fn with_best_aggregates(&self) -> Result<Attempt> {
+        let Self { corpus, members, .. } = *self;
+        let rough = corpus.sequences(members, &[aggregate::placeholder(corpus, members)], self.context)?;
+        let mut tried = vec![aggregate::choose(corpus, members, &rough, &Automaton::first_order(&rough))];
+        drop(rough);
+        let mut best = self.attempt(tried[0].clone())?;
+        while self.options.method == Method::Search && tried.len() < AGGREGATE_TRIALS {
+            let aggregates = aggregate::choose(corpus, members, &best.sequences, &best.automaton);
+            if tried.contains(&aggregates) {
+                break;
+            }
+            tried.push(aggregates.clone());
+            match self.attempt(aggregates)? {
+                attempt if attempt.figure > best.figure => best = attempt,
+                _ => break,
+            }
+        }
+        Ok(best)
+    }
+
+    fn attempt(&self, aggregates: Vec<Aggregate>) -> Result<Attempt> {
+        let Self { options, context, .. } = *self;
+        let mut sequences = self.corpus.sequences(self.members, &aggregates, context)?;
+        let is_search = options.method == Method::Search;
+        let (automaton, figure) =
+            gaps::learn_across(&mut sequences, is_search, self.stream, |Sequences { steps, .. }, start| {
+                if !is_search {
+                    return alergia::learn(steps, &start, options.epsilon.unwrap_or_default(), context);
+                }
+                let counted = steps.iter().map(|step| f64::from(step.weight())).sum::<f64>();
+                search::search(steps, start, context).map(|(automaton, score)| (automaton, score / counted))
+            })?;
+        Ok(Attempt { aggregates, sequences, automaton, figure })
+    }
+}

@@ -1,0 +1,148 @@
+//! Learning across gaps, by stochastic EM: draw the unknown letters from the current automaton, learn again, and repeat.
+//!
+//! Invariant: a drawn output carries the state across its gap, and never counts as data.
+//!
+//! Cost: one pass over the steps for each draw, times the number of states that are plausible after a gap.
+
+use super::automaton::{Automaton, ROOT, smoothed_logs};
+use super::sequences::{Gap, Sequences};
+use crate::error::Result;
+use crate::simulate::Stream;
+
+/// The states that a draw follows at once.
+const BEAM: usize = 48;
+/// The paths that a draw remembers before it settles for one.
+const TRAIL: usize = 1 << 20;
+
+/// Learns an automaton with `improve`, which is handed the sequences with their gaps filled and the automaton so far.
+///
+/// With `persist`, that goes on until the automaton settles. The sequences are left filled to suit the result.
+pub fn learn_across<T>(
+    sequences: &mut Sequences,
+    persist: bool,
+    stream: Stream,
+    mut improve: impl FnMut(&Sequences, Automaton) -> Result<(Automaton, T)>,
+) -> Result<(Automaton, T)> {
+    let start = Automaton::first_order(sequences);
+    if sequences.gaps.is_empty() {
+        return improve(sequences, start);
+    }
+    fill(sequences, &start, stream.child(0));
+    // A first-order chain draws letters that the true template may forbid, and the steps just after them would look
+    // like states of their own. They stay silent at first, as far as that leaves half the data.
+    let all = sequences.steps.len();
+    let is_ample = |sequences: &Sequences| 2 * sequences.steps.iter().filter(|it| it.weight() > 0).count() >= all;
+    let quietest = |sequences: &mut Sequences, most: usize| {
+        for span in (0..=most).rev() {
+            silence(sequences, span);
+            if is_ample(sequences) {
+                break;
+            }
+        }
+    };
+    quietest(sequences, 4);
+    let mut learned = improve(sequences, start)?;
+    let rounds = if sequences.gaps.len() * 50 < all { 1 } else { 6 };
+    for round in (1..=rounds).filter(|_| persist) {
+        fill(sequences, &learned.0, stream.child(round));
+        quietest(sequences, if round == 1 && rounds > 1 { 2 } else { 1 });
+        let before = learned.0.clone();
+        learned = improve(sequences, learned.0)?;
+        if round > 1 && learned.0.classes == before.classes && round >= 3 {
+            break;
+        }
+    }
+    fill(sequences, &learned.0, stream.child(rounds + 1));
+    silence(sequences, 0);
+    Ok(learned)
+}
+
+/// Counts every step with an observed output, but for `span` steps from each gap on that is not nearly certain.
+fn silence(sequences: &mut Sequences, span: usize) {
+    let Sequences { steps, gaps, .. } = sequences;
+    steps.iter_mut().for_each(|step| step.set_counted(true));
+    for gap in gaps.iter().filter(|gap| !gap.has_output || gap.inputs.iter().all(|&(_, p)| p < 0.95)) {
+        let span = span.max(usize::from(!gap.has_output));
+        let after = steps[gap.at..].iter_mut().take(span).enumerate();
+        after
+            .take_while(|(distance, step)| *distance == 0 || !step.is_first())
+            .for_each(|(_, step)| step.set_counted(false));
+    }
+}
+
+/// One way to have reached a state.
+#[derive(Clone, Copy)]
+struct Path {
+    state: usize,
+    weight: f64,
+    letter: usize,
+    /// The position in the trail of the path that this one extends.
+    parent: usize,
+}
+
+/// Draws the letters of all gaps from their distribution given `automaton` and everything that was observed.
+///
+/// This is forward filtering with backward sampling. Each state keeps one of the paths that reach it, drawn by weight,
+/// so the backward pass only follows links.
+fn fill(sequences: &mut Sequences, automaton: &Automaton, stream: Stream) {
+    let Sequences { steps, gaps, .. } = sequences;
+    let chances: Vec<f32> = smoothed_logs(automaton, &automaton.count(steps)).into_iter().map(f32::exp).collect();
+    let mut draws = (0..).map(|position| stream.uniform(position));
+    let mut keeps_new = |new: f64, sum: f64| draws.next().is_some_and(|draw| draw * sum < new);
+    let (mut trail, mut slots) = (Vec::<Path>::new(), vec![usize::MAX; automaton.len()]);
+    let (mut gaps, mut state, mut at) = (gaps.iter().peekable(), ROOT, 0);
+    while let Some(gap) = gaps.peek() {
+        for step in &steps[at..gap.at] {
+            state =
+                automaton.next[if step.is_first() { ROOT } else { state } * automaton.letters + step.letter()] as usize;
+        }
+        at = gap.at;
+        trail.clear();
+        trail.push(Path { state: if steps[at].is_first() { ROOT } else { state }, weight: 1.0, letter: 0, parent: 0 });
+        let mut front = 0..1;
+        loop {
+            let gap = gaps.next_if(|gap| gap.at == at);
+            for (letter, prior) in candidates(gap, steps[at].letter(), automaton.outputs) {
+                for parent in front.clone() {
+                    let edge = trail[parent].state * automaton.letters + letter;
+                    let (state, weight) =
+                        (automaton.next[edge] as usize, trail[parent].weight * prior * f64::from(chances[edge]));
+                    let path = Path { state, weight, letter, parent };
+                    let Some(known) = trail.get_mut(slots[state]) else {
+                        slots[state] = trail.len();
+                        trail.push(path);
+                        continue;
+                    };
+                    let sum = known.weight + weight;
+                    *known = Path { weight: sum, ..if keeps_new(weight, sum) { path } else { *known } };
+                }
+            }
+            trail[front.end..].iter().for_each(|path| slots[path.state] = usize::MAX);
+            trail[front.end..].sort_by(|a, b| b.weight.total_cmp(&a.weight));
+            let top = trail[front.end].weight;
+            trail[front.end..].iter_mut().for_each(|path| path.weight /= top);
+            trail.truncate(front.end + trail[front.end..].partition_point(|path| path.weight > 1e-7).min(BEAM));
+            (front, at) = (front.end..trail.len(), at + 1);
+            if front.len() == 1 || trail.len() > TRAIL || steps.get(at).is_none_or(|step| step.is_first()) {
+                break;
+            }
+        }
+        let (mut chosen, mut sum) = (front.start, 0.0);
+        for index in front {
+            sum += trail[index].weight;
+            chosen = if keeps_new(trail[index].weight, sum) { index } else { chosen };
+        }
+        state = trail[chosen].state;
+        let backwards =
+            std::iter::successors(Some(chosen), |&index| Some(trail[index].parent)).take_while(|&it| it > 0);
+        steps[..at].iter_mut().rev().zip(backwards).for_each(|(step, index)| step.set_letter(trail[index].letter));
+    }
+}
+
+/// The letters that a step may have, with the probabilities of their inputs.
+fn candidates(gap: Option<&Gap>, letter: usize, outputs: usize) -> impl Iterator<Item = (usize, f64)> {
+    let shown = if gap.is_none_or(|gap| gap.has_output) { letter % outputs..letter % outputs + 1 } else { 0..outputs };
+    let inputs = gap.into_iter().flat_map(|gap| gap.inputs.iter().copied());
+    let inputs = inputs.chain(gap.is_none().then_some((letter / outputs, 1.0)));
+    inputs.flat_map(move |(input, p)| shown.clone().map(move |output| (input * outputs + output, p)))
+}

@@ -1,0 +1,244 @@
+//! An automaton laid over its data, so that a change to some edges can be scored exactly without a full recount.
+//!
+//! A trial reruns the data from each step that takes a changed edge, and stops as soon as the new path is back on the
+//! old one. Most automata forget quickly, so a trial costs a few steps for each use of its edges.
+//!
+//! Invariant: `before`, the counts and the shares always agree with the automaton. The lists of visits may hold stale
+//! entries, at which a rerun finds nothing to change.
+
+use rustc_hash::FxHashMap;
+
+use super::score::{Census, Scorer, Share};
+use crate::learn::automaton::{Automaton, ROOT};
+use crate::learn::sequences::Step;
+
+/// A change to an automaton.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Move {
+    /// Gives each edge a new target.
+    Redirect(Vec<(usize, u32)>),
+    /// Sends edges to a new copy of `state`. With `keeps_loops`, the copy loops to itself where the original does.
+    Split { state: usize, edges: Vec<usize>, keeps_loops: bool },
+}
+
+pub struct Layout<'a> {
+    pub steps: &'a [Step],
+    pub scorer: &'a Scorer,
+    pub automaton: Automaton,
+    pub counts: Vec<u32>,
+    /// The state that takes each step.
+    pub before: Vec<u32>,
+    /// The steps that take each edge, as ranges of `visits`; and those that have come to it since.
+    visit_ends: Vec<u32>,
+    visits: Vec<u32>,
+    late_visits: FxHashMap<usize, Vec<u32>>,
+    shares: Vec<Share>,
+    census: Census,
+}
+
+/// A private copy of a layout's tables, in which moves are tried and undone.
+pub struct Bench {
+    automaton: Automaton,
+    counts: Vec<u32>,
+    is_touched: Vec<bool>,
+    /// A bit for each step to rerun from.
+    marks: Vec<u64>,
+}
+
+impl<'a> Layout<'a> {
+    pub fn new(steps: &'a [Step], scorer: &'a Scorer, automaton: Automaton) -> Self {
+        let letters = automaton.letters;
+        let (mut counts, mut visit_ends) = (vec![0; automaton.next.len()], vec![0; automaton.next.len()]);
+        let note = |(state, step): (usize, &Step)| {
+            counts[state * letters + step.letter()] += step.weight();
+            visit_ends[state * letters + step.letter()] += 1;
+            state as u32
+        };
+        let before: Vec<u32> = automaton.walk(steps).zip(steps).map(note).collect();
+        let mut start = 0;
+        visit_ends.iter_mut().for_each(|slot| start += std::mem::replace(slot, start));
+        let mut visits = vec![0; steps.len()];
+        for ((&state, step), at) in before.iter().zip(steps).zip(0..) {
+            let end = &mut visit_ends[state as usize * letters + step.letter()];
+            visits[*end as usize] = at;
+            *end += 1;
+        }
+        let (shares, census) = shares_of(scorer, &automaton, &counts);
+        Self {
+            steps,
+            scorer,
+            automaton,
+            counts,
+            before,
+            visit_ends,
+            visits,
+            late_visits: FxHashMap::default(),
+            shares,
+            census,
+        }
+    }
+
+    pub fn score(&self) -> f64 {
+        total(self.scorer, &self.shares, &self.census)
+    }
+
+    /// The steps that took `edge` when the layout was made.
+    pub fn visits(&self, edge: usize) -> &[u32] {
+        let start = edge.checked_sub(1).map_or(Some(&0), |before| self.visit_ends.get(before));
+        start.zip(self.visit_ends.get(edge)).map_or(&[], |(&start, &end)| &self.visits[start as usize..end as usize])
+    }
+
+    /// The automaton without dead states.
+    pub fn tidied(&self) -> Automaton {
+        let mut traffic = self.counts.clone();
+        // A silent step keeps its edge, or the steps after it would be counted elsewhere.
+        for (&state, step) in self.before.iter().zip(self.steps).filter(|(_, step)| step.weight() == 0) {
+            traffic[state as usize * self.automaton.letters + step.letter()] += 1;
+        }
+        self.automaton.tidied(&traffic)
+    }
+
+    pub fn bench(&self) -> Bench {
+        Bench {
+            automaton: self.automaton.clone(),
+            counts: self.counts.clone(),
+            is_touched: Vec::new(),
+            marks: vec![0; self.steps.len().div_ceil(64)],
+        }
+    }
+
+    /// What `change` would add to the score.
+    pub fn gain(&self, bench: &mut Bench, change: &Move) -> f64 {
+        self.rerun(bench, change, |_, _| {});
+        let (gain, ..) = self.assess(bench);
+        self.reset(bench);
+        gain
+    }
+
+    /// Makes `change` if that raises the score.
+    pub fn improve(&mut self, bench: &mut Bench, change: &Move) -> bool {
+        let mut moved = Vec::new();
+        self.rerun(bench, change, |at, state| moved.push((at as u32, state as u32)));
+        let (gain, shares, census) = self.assess(bench);
+        if gain < 1e-3 {
+            self.reset(bench);
+            return false;
+        }
+        self.automaton.classes.clone_from(&bench.automaton.classes);
+        self.automaton.next.resize(bench.counts.len(), 0);
+        self.counts.resize(bench.counts.len(), 0);
+        self.shares.resize(bench.automaton.len(), Share::default());
+        let letters = self.automaton.letters;
+        for (state, share) in shares {
+            self.automaton.next[state * letters..][..letters]
+                .copy_from_slice(bench.automaton.of(state, &bench.automaton.next));
+            self.counts[state * letters..][..letters].copy_from_slice(bench.automaton.of(state, &bench.counts));
+            self.shares[state] = share;
+        }
+        self.census = census;
+        for (at, state) in moved {
+            self.before[at as usize] = state;
+            self.late_visits.entry(state as usize * letters + self.steps[at as usize].letter()).or_default().push(at);
+        }
+        true
+    }
+
+    /// Makes `change` on the bench, and recounts. `moved` hears of each step that another state now takes.
+    fn rerun(&self, bench: &mut Bench, change: &Move, mut moved: impl FnMut(usize, usize)) {
+        let Bench { automaton, counts, is_touched, marks } = bench;
+        let letters = automaton.letters;
+        is_touched.clear();
+        is_touched.resize(automaton.len(), false);
+        let mut redirect = |automaton: &mut Automaton, edge: usize, target: u32| {
+            automaton.next[edge] = target;
+            is_touched[edge / letters] = true;
+            for &at in self.visits(edge).iter().chain(self.late_visits.get(&edge).into_iter().flatten()) {
+                marks[at as usize / 64] |= 1 << (at % 64);
+            }
+        };
+        match change {
+            Move::Redirect(edges) => edges.iter().for_each(|&(edge, target)| redirect(automaton, edge, target)),
+            &Move::Split { state, ref edges, keeps_loops } => {
+                let copy = automaton.len() as u32;
+                edges.iter().for_each(|&edge| redirect(automaton, edge, copy));
+                automaton.push_copy(state);
+                let loops = automaton.next[copy as usize * letters..].iter_mut().filter(|next| **next == state as u32);
+                loops.filter(|_| keeps_loops).for_each(|next| *next = copy);
+                counts.resize(automaton.next.len(), 0);
+                is_touched.push(true);
+            }
+        }
+        let (steps, before, next) = (self.steps, &self.before[..self.steps.len()], &automaton.next[..]);
+        let mut at = 0;
+        for (word, bits) in marks.iter_mut().enumerate().filter(|(_, bits)| **bits != 0) {
+            while *bits != 0 {
+                let marked = word * 64 + bits.trailing_zeros() as usize;
+                *bits &= *bits - 1;
+                if marked < at {
+                    continue;
+                }
+                let mut state = next[before[marked] as usize * letters + steps[marked].letter()] as usize;
+                at = marked + 1;
+                while let Some(old) = before.get(at).map(|&old| old as usize).filter(|&old| old != state && old != ROOT)
+                {
+                    let (letter, weight) = (steps[at].letter(), steps[at].weight());
+                    counts[old * letters + letter] -= weight;
+                    counts[state * letters + letter] += weight;
+                    (is_touched[old], is_touched[state]) = (true, true);
+                    moved(at, state);
+                    (state, at) = (next[state * letters + letter] as usize, at + 1);
+                }
+            }
+        }
+    }
+
+    /// The gain of the bench over the layout, with the shares of the touched states and the census that it then has.
+    fn assess(&self, bench: &Bench) -> (f64, Vec<(usize, Share)>, Census) {
+        let Bench { automaton, counts, .. } = bench;
+        let (mut gain, mut shares, mut census) = (0.0, Vec::new(), self.census.clone());
+        for state in (0..automaton.len()).filter(|&state| bench.is_touched[state]) {
+            let class = automaton.classes[state];
+            let share = self.scorer.share(class, automaton.of(state, counts), automaton.of(state, &automaton.next));
+            if let Some(old) = self.shares.get(state) {
+                census.enter(class, old, -1);
+                gain -= old.own;
+            }
+            census.enter(class, &share, 1);
+            gain += share.own;
+            shares.push((state, share));
+        }
+        (gain + self.census.cost() - census.cost(), shares, census)
+    }
+
+    fn reset(&self, bench: &mut Bench) {
+        let Automaton { letters, classes, next, .. } = &self.automaton;
+        bench.automaton.classes.truncate(classes.len());
+        bench.automaton.next.truncate(next.len());
+        bench.counts.truncate(next.len());
+        for state in (0..classes.len()).filter(|&state| bench.is_touched[state]) {
+            let edges = state * letters..(state + 1) * letters;
+            bench.automaton.next[edges.clone()].copy_from_slice(&next[edges.clone()]);
+            bench.counts[edges.clone()].copy_from_slice(&self.counts[edges]);
+        }
+    }
+}
+
+fn shares_of(scorer: &Scorer, automaton: &Automaton, counts: &[u32]) -> (Vec<Share>, Census) {
+    let mut census = Census::new(automaton.outputs);
+    let share = |(state, &class): (usize, &usize)| {
+        let share = scorer.share(class, automaton.of(state, counts), automaton.of(state, &automaton.next));
+        census.enter(class, &share, 1);
+        share
+    };
+    (automaton.classes.iter().enumerate().map(share).collect(), census)
+}
+
+fn total(scorer: &Scorer, shares: &[Share], census: &Census) -> f64 {
+    shares.iter().map(|share| share.own).sum::<f64>() - census.cost() - scorer.charge
+}
+
+/// The score of an automaton with these counts.
+pub fn score(scorer: &Scorer, automaton: &Automaton, counts: &[u32]) -> f64 {
+    let (shares, census) = shares_of(scorer, automaton, counts);
+    total(scorer, &shares, &census)
+}

@@ -1,0 +1,157 @@
+//! Ways out of a local optimum: memory that no single split can start, because it only pays several steps later.
+//!
+//! A monitor is a tiny automaton that watches for an event, one output or one input. The product of the current
+//! automaton with a monitor knows, say, whether the event has ever occurred; the search then merges back what is idle.
+//!
+//! Cost: one pass over a sample of the steps for each monitor.
+
+use indexmap::IndexSet;
+use itertools::Itertools;
+use rayon::prelude::*;
+use rustc_hash::FxBuildHasher;
+
+use super::layout::Layout;
+use crate::learn::automaton::{Automaton, ROOT};
+
+/// The steps by which monitors are judged.
+const SAMPLE: usize = 1 << 18;
+/// The commonest inputs, and outputs, that are watched.
+const EVENTS: usize = 16;
+
+/// What a monitor remembers of its event.
+#[derive(Clone, Copy)]
+enum Memory {
+    /// How often it has occurred, up to this many times.
+    Count(u8),
+    /// How often it has occurred, modulo this.
+    Cycle(u8),
+    /// For how many steps it has not occurred, up to this many.
+    Absence(u8),
+    /// At which of this many last steps it occurred.
+    Window(u8),
+}
+
+impl Memory {
+    const ALL: [Self; 7] = [
+        Self::Count(1),
+        Self::Count(4),
+        Self::Cycle(2),
+        Self::Cycle(3),
+        Self::Absence(12),
+        Self::Window(3),
+        Self::Cycle(5),
+    ];
+
+    fn values(self) -> u8 {
+        match self {
+            Self::Count(most) | Self::Absence(most) => most + 1,
+            Self::Cycle(length) => length,
+            Self::Window(steps) => 1 << steps,
+        }
+    }
+
+    fn after(self, value: u8, occurs: bool) -> u8 {
+        match self {
+            Self::Count(most) => (value + u8::from(occurs)).min(most),
+            Self::Cycle(length) => (value + u8::from(occurs)) % length,
+            Self::Absence(_) if occurs => 0,
+            Self::Absence(most) => (value + 1).min(most),
+            Self::Window(_) => (value << 1 | u8::from(occurs)) % self.values(),
+        }
+    }
+}
+
+/// For each value and letter, the next value; and the value after each first output.
+pub struct Monitor {
+    next: Vec<u8>,
+    first: Vec<u8>,
+}
+
+impl Monitor {
+    fn new(automaton: &Automaton, values: u8, after: impl Fn(u8, Option<usize>, usize) -> u8) -> Self {
+        let outputs = automaton.outputs;
+        let pairs = (0..values).cartesian_product(0..automaton.letters);
+        Self {
+            next: pairs.map(|(value, letter)| after(value, Some(letter / outputs), letter % outputs)).collect(),
+            first: (0..automaton.letters).map(|letter| after(0, None, letter % outputs)).collect(),
+        }
+    }
+
+    #[inline]
+    fn after(&self, state: usize, value: usize, letter: usize) -> usize {
+        usize::from(if state == ROOT { self.first[letter] } else { self.next[value * self.first.len() + letter] })
+    }
+
+    /// The evidence that the states gain which are better off knowing the monitor's value.
+    fn promise(&self, layout: &Layout) -> f64 {
+        let (automaton, letters) = (&layout.automaton, layout.automaton.letters);
+        let (values, mut value) = (self.next.len() / letters, 0);
+        let mut counts = vec![0; automaton.len() * self.next.len()];
+        for (&state, step) in layout.before.iter().zip(layout.steps).take(SAMPLE) {
+            counts[(state as usize * values + value) * letters + step.letter()] += step.weight();
+            value = self.after(state as usize, value, step.letter());
+        }
+        let gain = |(&class, counts): (&usize, &[u32])| {
+            let whole = crate::learn::automaton::pooled(counts, letters);
+            let evidence = |counts: &[u32]| layout.scorer.evidence(class, counts);
+            let parts = counts.chunks_exact(letters).filter(|part| part.iter().any(|&count| count > 0));
+            // Either every value is told apart, or one from all the others.
+            let (mut apart, mut best) = (0.0, f64::NEG_INFINITY);
+            for part in parts {
+                let (own, rest) = (evidence(part), whole.iter().zip(part).map(|(all, part)| all - part).collect_vec());
+                (apart, best) = (apart + own, best.max(own + evidence(&rest)));
+            }
+            (best.max(apart) - evidence(&whole) - 2.0).max(0.0)
+        };
+        automaton.classes.iter().zip(counts.chunks_exact(self.next.len())).skip(1).map(gain).sum()
+    }
+
+    /// The part of the product with `automaton` that can be reached; `None` if it has over `most` states.
+    pub fn product(&self, automaton: &Automaton, most: usize) -> Option<Automaton> {
+        let mut pairs: IndexSet<_, FxBuildHasher> = [(ROOT, 0)].into_iter().collect();
+        let mut next = Vec::new();
+        while let Some(&(state, value)) = pairs.get_index(next.len() / automaton.letters) {
+            for (letter, &target) in automaton.of(state, &automaton.next).iter().enumerate() {
+                next.push(pairs.insert_full((target as usize, self.after(state, value, letter))).0 as u32);
+            }
+            if pairs.len() > most {
+                return None;
+            }
+        }
+        let classes = pairs.iter().map(|&(state, _)| automaton.classes[state]).collect();
+        Some(Automaton { classes, next, ..*automaton })
+    }
+}
+
+/// The monitors whose values say something about the next step that the states do not, best first.
+pub fn promising(layout: &Layout) -> Vec<Monitor> {
+    let automaton = &layout.automaton;
+    let (outputs, by_letter) = (automaton.outputs, crate::learn::automaton::pooled(&layout.counts, automaton.letters));
+    let commonest = |counts: Vec<u32>| {
+        let ranked = (0..counts.len()).sorted_by_key(|&at| std::cmp::Reverse(counts[at]));
+        ranked.take(if counts.len() > 1 { EVENTS } else { 0 }).collect_vec()
+    };
+    let watched = commonest(crate::learn::automaton::pooled(&by_letter, outputs).to_vec());
+    let inputs = commonest(by_letter.chunks_exact(outputs).map(|row| row.iter().sum()).collect());
+    let mut monitors = Vec::new();
+    for memory in Memory::ALL {
+        let watch = |occurs: &dyn Fn(Option<usize>, usize) -> bool| {
+            Monitor::new(automaton, memory.values(), |value, input, output| memory.after(value, occurs(input, output)))
+        };
+        monitors.extend(watched.iter().map(|&event| watch(&|_, output| output == event)));
+        monitors.extend(inputs.iter().take(EVENTS / 2).map(|&event| watch(&|input, _| input == Some(event))));
+    }
+    // Latches: which of two outputs, or of two inputs, came last.
+    let latch = |value, event, [set, clear]: [usize; 2]| {
+        if event == Some(set) { 1 } else { value * u8::from(event != Some(clear)) }
+    };
+    for pair in watched.iter().take(EVENTS / 2).copied().array_combinations().filter(|_| outputs > 2) {
+        monitors.push(Monitor::new(automaton, 2, |value, _, output| latch(value, Some(output), pair)));
+    }
+    for pair in inputs.iter().take(EVENTS / 4).copied().array_combinations().filter(|_| inputs.len() > 2) {
+        monitors.push(Monitor::new(automaton, 2, |value, input, _| latch(value, input, pair)));
+    }
+    let promises: Vec<f64> = monitors.par_iter().map(|monitor| monitor.promise(layout)).collect();
+    let worthy = promises.into_iter().zip(monitors).filter(|&(promise, _)| promise > 3.0);
+    worthy.sorted_by(|a, b| b.0.total_cmp(&a.0)).map(|pair| pair.1).collect()
+}
