@@ -216,8 +216,9 @@ fn decimal(text: &[u8]) -> Option<Stamp> {
     of_number(str::from_utf8(text).ok().filter(|text| text.contains(','))?.replace(',', ".").parse().ok()?)
 }
 
-/// The date that a number such as 20200131 spells.
+/// The date that a number such as 20200131 spells, or the first day of a month such as 202001.
 pub(super) fn packed_date(number: i64) -> Option<i64> {
+    let number = if (0..1_000_000).contains(&number) { 100 * number + 1 } else { number };
     let year = i16::try_from(number / 10_000).ok().filter(|year| (1700..2300).contains(year))?;
     Some(on_calendar(Date::new(year, (number / 100 % 100) as i8, (number % 100) as i8).ok()?.into(), None).1)
 }

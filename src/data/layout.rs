@@ -1,13 +1,12 @@
-//! Which column of a table of observations holds what, and which of its nodes a model wants.
+//! Which column of a table of observations holds what.
 
 use indexmap::IndexSet;
-use itertools::Itertools;
-use rustc_hash::FxHashMap;
 
 use super::TableOptions;
-use super::table::{Header, loosely};
+use super::names::select;
+use super::table::Header;
 use crate::context::Context;
-use crate::error::{Error, Result, suggestion};
+use crate::error::{Error, Result};
 
 /// The roles of a table's columns.
 pub(super) struct Layout {
@@ -75,48 +74,4 @@ impl Layout {
         }
         Ok(layout)
     }
-}
-
-/// Finds names among others that are spelled almost alike: in another case, or as `1.0` for `1`.
-pub(super) struct Alike(FxHashMap<String, Option<usize>>);
-
-impl Alike {
-    pub fn new<'a>(names: impl Iterator<Item = &'a str>) -> Self {
-        let mut positions = FxHashMap::default();
-        for (at, name) in names.enumerate() {
-            positions.entry(loosely(name)).and_modify(|twice| *twice = None).or_insert(Some(at));
-        }
-        Self(positions)
-    }
-
-    /// The position of the only name that is like `name`.
-    pub fn find(&self, name: &str) -> Option<usize> {
-        *self.0.get(&loosely(name))?
-    }
-}
-
-/// The position among the table's `nodes` of each `wanted` one. A note names those that are left out.
-pub(super) fn select(nodes: &IndexSet<String>, wanted: &[&str], place: &str, context: &Context) -> Result<Vec<usize>> {
-    let exact = wanted.iter().map(|&name| nodes.get_index_of(name)).collect_vec();
-    let mut taken = vec![false; nodes.len()];
-    exact.iter().flatten().for_each(|&at| taken[at] = true);
-    let alike = std::cell::LazyCell::new(|| Alike::new(nodes.iter().map(String::as_str)));
-    let mut found = Vec::with_capacity(wanted.len());
-    for (&name, exact) in wanted.iter().zip(exact) {
-        let at = exact.or_else(|| alike.find(name).filter(|&at| !taken[at])).ok_or_else(|| {
-            Error::input(format!("node {name:?} is in the network, but not in the observations"))
-                .at(place)
-                .help(format!("add it, or list the nodes to keep with --nodes; {}", suggestion(name, nodes)))
-        })?;
-        taken[at] = true;
-        found.push(at);
-    }
-    let unused = nodes.iter().zip(taken).filter(|(_, taken)| !taken).map(|(name, _)| name).collect_vec();
-    if !unused.is_empty() {
-        let more =
-            unused.len().checked_sub(5).filter(|&more| more > 0).map_or(String::new(), |n| format!(" and {n} more"));
-        context
-            .note(format!("{place}: left out, as not in the network: {:?}{more}", unused.iter().take(5).format(", ")));
-    }
-    Ok(found)
 }

@@ -6,6 +6,8 @@ mod filter;
 mod folds;
 pub(crate) mod hearing;
 mod layout;
+mod lists;
+mod names;
 mod observations;
 mod options;
 mod outputs;

@@ -29,7 +29,7 @@ pub struct TableOptions {
     pub time_zone: Option<String>,
     /// The decimal mark.
     pub decimal: Option<Decimal>,
-    /// What to make of outputs that differ only in case.
+    /// What to make of names that differ only in case.
     pub case: Option<Case>,
     /// The encoding of text that is not UTF-8 and has no byte-order mark.
     pub encoding: Option<String>,
@@ -37,12 +37,12 @@ pub struct TableOptions {
     pub sheet: Option<String>,
 }
 
-/// What to make of outputs that differ only in case.
+/// What to make of names that differ only in case.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Case {
-    /// They are one output.
+    /// They are one.
     Ignore,
-    /// They are different outputs.
+    /// They are different.
     Keep,
 }
 

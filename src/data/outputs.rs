@@ -1,10 +1,11 @@
 //! Turns the distinct spellings of a table's cells into outputs, and refuses those that look like a mistake.
 
 use itertools::Itertools;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
-use super::table::{Dictionary, Numbers, canonical, is_missing, loosely};
-use super::{Case, Code, MISSING, TableOptions};
+use super::names::Speller;
+use super::table::{Dictionary, Numbers, canonical, is_missing};
+use super::{Code, MISSING, TableOptions};
 use crate::error::{Error, Result};
 use crate::limits;
 use crate::syntax::Bins;
@@ -27,35 +28,17 @@ impl Outputs {
         origin: &str,
     ) -> Result<Self> {
         let bins = bins.map_or(&[][..], Bins::names);
-        let known = || known.iter().copied().chain(bins.iter().map(String::as_str));
-        let exact: FxHashSet<&str> = known().collect();
-        let mut alike: FxHashMap<String, String> = known().rev().map(|name| (loosely(name), name.into())).collect();
-        let mut numbers = Numbers::new(options.decimal);
-        let mut names = Vec::with_capacity(spellings.len());
+        let mut speller = Speller::new(known.iter().copied().chain(bins.iter().map(String::as_str)), options.case);
+        let (mut numbers, mut names) = (Numbers::new(options.decimal), Vec::with_capacity(spellings.len()));
         for code in 0..spellings.len() {
             let (spelling, line) = (spellings.spelling(code), spellings.line(code));
-            let name = spellings.name(code, origin)?;
-            names.push(if is_missing(spelling) {
-                None
-            } else if exact.contains(&*name) {
-                Some(name.into_owned())
-            } else if let Some(number) = canonical(&name) {
-                let value = name.contains(['.', ',']).then(|| numbers.parse(spelling, line)).flatten();
-                let number = value.filter(|_| options.decimal.is_some()).map_or(number, |value| value.to_string());
-                Some(alike.get(&number).cloned().unwrap_or(number))
-            } else {
-                let first = alike.entry(loosely(&name)).or_insert_with(|| name.to_string());
-                match options.case {
-                    _ if first.trim() == name.trim() => Some(first.clone()),
-                    Some(Case::Ignore) => Some(first.clone()),
-                    Some(Case::Keep) => Some(name.into_owned()),
-                    None => {
-                        return Err(Error::input(format!("the outputs {name:?} and {first:?} differ only in case"))
-                            .at(format!("{origin}:{line}"))
-                            .help("add --case ignore if they are one output, or --case keep if they are two"));
-                    }
-                }
-            });
+            let mut name = spellings.name(code, origin)?;
+            if name.contains(['.', ',']) && !speller.knows(&name) && canonical(&name).is_some() {
+                let value = numbers.parse(spelling, line).filter(|_| options.decimal.is_some());
+                name = value.map(|value| value.to_string()).or_else(|| canonical(&name)).unwrap_or_default().into();
+            }
+            let name = (!is_missing(spelling)).then(|| speller.spell(&name, "outputs")).transpose();
+            names.push(name.map_err(|error| error.at(format!("{origin}:{line}")))?);
         }
         numbers.settle(origin)?;
         let others = names.iter().flatten().filter(|name| !bins.contains(name)).unique();

@@ -8,9 +8,10 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::clock::{self, Stamp, Unit};
-use super::layout::{self, Layout};
+use super::layout::Layout;
+use super::names::{self, Speller};
 use super::outputs::{self, Outputs};
-use super::table::{Block, Cell, Coder, Dictionary, Fresh, Header, Numbers, Row, is_missing};
+use super::table::{Block, Cell, Coder, Dictionary, Fresh, Header, Numbers, is_missing};
 use super::timeline::{Moments, Setting, Timeline};
 use super::{Code, MISSING, Observations, Table, TableOptions};
 use crate::context::Context;
@@ -102,17 +103,6 @@ impl Reader<'_> {
         self.bins.map_or(0, |bins| bins.names().len() as u32)
     }
 
-    /// The bytes of a cell that says where its row belongs.
-    #[inline]
-    fn key<'a>(&self, row: &Row<'a>, column: usize, what: &str, buffer: &'a mut Vec<u8>) -> Result<&'a [u8]> {
-        match row.cell(column).spelled(buffer) {
-            [] => Err(Error::input(format!("this row has no {what}"))
-                .at(self.header.at_cell(row.line, column))
-                .help("fill in the cell, or remove the row")),
-            bytes => Ok(bytes),
-        }
-    }
-
     fn part(&self, found: &Found, block: &Block) -> Result<Part> {
         let Self { header, layout, options, .. } = self;
         let [mut outputs, mut runs, mut times, mut nodes] =
@@ -127,7 +117,7 @@ impl Reader<'_> {
             } else if layout.run.is_some() || layout.time.is_some() {
                 return Ok(());
             }
-            let run = layout.run.map(|column| Ok(runs.code(self.key(row, column, "run", &mut buffer)?, line)));
+            let run = layout.run.map(|column| Ok(runs.code(row.key(header, column, "run", &mut buffer)?, line)));
             let time = match layout.time.map(|column| (column, row.cell(column))) {
                 None => (Unit::Whole, 0),
                 Some((_, cell))
@@ -137,30 +127,25 @@ impl Reader<'_> {
                     stamp
                 }
                 Some((column, _)) => {
-                    (Unit::Spelling, times.code(self.key(row, column, "time", &mut buffer)?, line).into())
+                    (Unit::Spelling, times.code(row.key(header, column, "time", &mut buffer)?, line).into())
                 }
             };
             rows.push((run.unwrap_or(Ok::<_, Error>(0))?, time, line));
             if let Some(column) = layout.node {
-                nodes.queue(self.key(row, column, "node", &mut buffer)?, line);
+                nodes.queue(row.key(header, column, "node", &mut buffer)?, line);
             }
             if let Some(&column) = layout.nameless.iter().find(|&&column| !row.cell(column).is_empty()) {
                 let error = Error::input("this cell is in a column without a name").at(header.at_cell(line, column));
                 return Err(error.help("name the column after its node, or remove it"));
             }
-            codes.extend(layout.values.iter().map(|&column| {
+            for &column in &layout.values {
                 let cell = row.cell(column);
-                let bin = self.bins.and_then(|bins| {
-                    Some(bins.index(match cell {
-                        Cell::Text(bytes) => numbers.parse(bytes, line)?,
-                        Cell::Number(number) => Some(number).filter(|number| number.is_finite())?,
-                        Cell::Whole(number) => number as f64,
-                        Cell::Instant(_) => return None,
-                    }) as u32)
-                });
-                let code = bin.unwrap_or_else(|| bin_count + outputs.code(cell.spelled(&mut buffer), line));
-                code.min(MISSING.into()) as Code
-            }));
+                let code = match self.bins {
+                    Some(bins) if let Some(amount) = numbers.in_cell(cell, line) => bins.index(amount) as u32,
+                    _ => bin_count + outputs.code(cell.spelled(&mut buffer), line),
+                };
+                codes.push(code.min(MISSING.into()) as Code);
+            }
             Ok(())
         })?;
         let (nodes, new_nodes) = nodes.finish();
@@ -270,11 +255,16 @@ impl Reader<'_> {
             return Ok((self.layout.nodes.clone(), Vec::new()));
         }
         let mut nodes = IndexSet::with_capacity(spellings.len());
-        let mut column = |code| Ok(nodes.insert_full(spellings.name(code, &self.header.origin)?.into_owned()).0);
-        let columns: Vec<usize> = (0..spellings.len()).map(&mut column).collect::<Result<_>>()?;
+        let (origin, wanted) = (&self.header.origin, self.wanted.iter().flatten().copied());
+        let mut speller = Speller::new(wanted, self.options.case);
+        let column = |code| {
+            let name = speller.spell(&spellings.name(code, origin)?, "nodes");
+            Ok(nodes.insert_full(name.map_err(|error| error.at(self.header.at_line(spellings.line(code))))?).0)
+        };
+        let columns: Vec<usize> = (0..spellings.len()).map(column).collect::<Result<_>>()?;
         let Some(wanted) = &self.wanted else { return Ok((nodes, columns.into_iter().map(Some).collect())) };
         let mut kept = vec![None; nodes.len()];
-        for (column, at) in layout::select(&nodes, wanted, &self.header.origin, self.context)?.into_iter().enumerate() {
+        for (column, at) in names::select(&nodes, wanted, &self.header.origin, self.context)?.into_iter().enumerate() {
             kept[at] = Some(column);
         }
         Ok((wanted.iter().map(|&name| name.into()).collect(), columns.into_iter().map(|at| kept[at]).collect()))
@@ -373,11 +363,8 @@ fn wide_cells(mut pieces: Vec<Piece>, timeline: &Timeline, count: usize, width: 
         let start = end - codes.len() / width;
         let moments = start.min(count)..end.min(count);
         for (column, cells) in cells.chunks_exact_mut(rows).enumerate() {
-            let codes = codes.chunks_exact(width).map(|row| row[column]);
-            if timeline.is_identity() {
-                cells[moments.clone()].iter_mut().zip(codes).for_each(|(cell, code)| *cell = code);
-            } else {
-                moments.clone().zip(codes).for_each(|(moment, code)| cells[timeline.row(moment)] = code);
+            for moment in moments.clone() {
+                cells[timeline.row(moment)] = codes[(moment - start) * width + column];
             }
         }
         end = start;

@@ -89,10 +89,6 @@ impl Timeline {
         self.rows.as_ref().map_or(moment, |rows| rows[moment] as usize)
     }
 
-    pub fn is_identity(&self) -> bool {
-        self.rows.is_none()
-    }
-
     pub fn len(&self) -> usize {
         self.runs.last().map_or(0, |run| run.rows.end)
     }
@@ -308,8 +304,7 @@ impl Moments {
 
 /// Turns numbers into dates if all are like 20200131, or all like 202001, and counting on would skip times.
 fn unpack_dates(values: &mut [i64]) -> bool {
-    let monthly = values[0] < 1_000_000;
-    let date = |value: i64| clock::packed_date(if monthly { value.checked_mul(100)?.checked_add(1)? } else { value });
+    let date = clock::packed_date;
     let packed = values.iter().all(|&it| date(it).is_some()) && values.iter().any(|it| it / 100 != values[0] / 100);
     if packed {
         values.iter_mut().for_each(|value| *value = date(*value).unwrap_or(*value));

@@ -1,13 +1,15 @@
-//! Lists of nodes and edges, and the networks that they make of a model's templates.
+//! The networks that lists of nodes and edges make of a model's templates.
 //!
-//! Cost: one pass over each list, and one hash look-up for each name in it.
+//! Cost: one hash look-up for each distinct name, and a few passes over the edges.
 
 use std::cell::LazyCell;
 
 use itertools::Itertools;
+use rustc_hash::FxHashMap;
 
-use super::layout::Alike;
-use super::table::{Coder, Dictionary, is_missing};
+use super::lists::{EdgeList, Names, NodeList};
+use super::names::Alike;
+use super::table::{Dictionary, is_missing};
 use super::{Observations, Table, TableOptions};
 use crate::context::Context;
 use crate::error::{Error, Result, suggestion};
@@ -27,111 +29,31 @@ pub struct Wiring {
     pub undirected: bool,
 }
 
-/// One or two columns of names.
-struct List {
-    origin: String,
-    names: Dictionary,
-    /// The codes of the cells, row after row.
-    codes: Vec<u32>,
-    width: usize,
-}
-
-impl List {
-    /// Reads the columns `keys`, of which the first `required` must be there and filled.
-    fn read(
-        table: &Table,
-        keys: [&str; 2],
-        required: usize,
-        options: &TableOptions,
-        context: &Context,
-    ) -> Result<Self> {
-        let options = &TableOptions { sheet: None, ..options.clone() };
-        let (header, body) = table.open(keys[required - 1], options, context)?;
-        let remedy = format!(
-            "its first row must name the {}",
-            match required {
-                1 => format!("column {}", keys[0]),
-                _ => format!("columns {} and {}", keys[0], keys[1]),
-            }
-        );
-        let mut columns: Vec<usize> = keys[..required].iter().map(|key| header.require(key, &remedy)).try_collect()?;
-        for key in &keys[required..] {
-            columns.extend(header.find(key)?);
-        }
-        let (origin, width) = (header.origin.clone(), columns.len());
-        let mut list = Self { origin, names: Dictionary::default(), codes: Vec::new(), width };
-        let read = |list: &Self, block: &_| {
-            let (mut coder, mut buffer) = (Coder::new(&list.names), Vec::new());
-            super::table::Block::each(block, &header, |row| {
-                if row.is_blank() {
-                    return Ok(());
-                }
-                for (position, &column) in columns.iter().enumerate() {
-                    let name = row.cell(column).spelled(&mut buffer);
-                    if name.is_empty() && position < required {
-                        return Err(Error::input(format!("this row has no {}", keys[position]))
-                            .at(header.at_cell(row.line, column))
-                            .help("fill in the cell, or remove the row; a node without edges goes in --nodes"));
-                    }
-                    coder.queue(name, row.line);
-                }
-                Ok(())
-            })?;
-            Ok(coder.finish())
-        };
-        body.scan(&mut list, context, read, |list, (codes, fresh)| {
-            list.codes.extend(codes.into_iter().map(list.names.absorb(&fresh)));
-            context.afford(10.0 * list.codes.len() as f64 + 200.0 * list.names.len() as f64, "the network")
-        })?;
-        Ok(list)
-    }
-
-    fn name(&self, code: u32) -> Result<std::borrow::Cow<'_, str>> {
-        self.names.name(code as usize, &self.origin)
-    }
-
-    /// Where the name with this code first stands.
-    fn place(&self, code: u32) -> String {
-        format!("{}:{}", self.origin, self.names.line(code as usize))
-    }
-}
-
 impl Wiring {
-    fn edge_list(&self, options: &TableOptions, context: &Context) -> Result<Option<List>> {
+    fn edge_list(&self, known: Dictionary, options: &TableOptions, context: &Context) -> Result<Option<EdgeList>> {
         if self.undirected && self.edges.is_none() {
-            return Err(
-                Error::input("--undirected applies to --edges, and there are none").help("add --edges, or drop it")
-            );
+            let error = Error::input("--undirected applies to --edges, and there are none");
+            return Err(error.help("add --edges, or drop it"));
         }
-        self.edges.as_ref().map(|table| List::read(table, ["source", "target"], 2, options, context)).transpose()
+        self.edges.as_ref().map(|table| EdgeList::read(table, known, options, context)).transpose()
     }
 
-    fn node_list(&self, options: &TableOptions, context: &Context) -> Result<Option<List>> {
-        self.nodes.as_ref().map(|table| List::read(table, ["node", "template"], 1, options, context)).transpose()
-    }
-
-    /// Wires `network` by `edges`, whose names stand for `ids`, and by the edges that are `kept`.
+    /// Wires `network` by `edges`, whose codes stand for `ids`, and by the edges that are `kept`.
     fn connect(
         &self,
         network: &mut Network,
-        edges: List,
+        edges: EdgeList,
         ids: &[NodeId],
-        kept: Vec<(NodeId, NodeId)>,
+        kept: &[(NodeId, NodeId)],
         context: &Context,
     ) {
-        let List { origin, codes, .. } = edges;
-        let mut pairs = kept;
-        pairs.reserve(if self.undirected { codes.len() } else { codes.len() / 2 });
-        for &[source, target] in codes.as_chunks().0 {
-            let (source, target) = (ids[source as usize], ids[target as usize]);
-            pairs.push((source, target));
-            if self.undirected && source != target {
-                pairs.push((target, source));
-            }
-        }
-        drop(codes);
+        let EdgeList { nodes: Names { origin, .. }, rows } = { edges };
+        let pairs = rows.into_iter().map(|[source, target]| (ids[source as usize], ids[target as usize]));
+        let both = |(a, b)| [(a, b), (b, a)].into_iter().take(if a == b { 1 } else { 2 });
+        let mut pairs: Vec<_> = if self.undirected { pairs.flat_map(both).collect() } else { pairs.collect() };
+        pairs.extend(kept);
         network.connect(&pairs);
-        match network.drop_repeated_edges() / if self.undirected { 2 } else { 1 } {
+        match network.drop_repeated_edges().div_ceil(if self.undirected { 2 } else { 1 }) {
             0 => {}
             1 => context.note(format!("{origin}: 1 repeated edge counts once")),
             repeated => context.note(format!("{origin}: {repeated} repeated edges count once")),
@@ -139,19 +61,19 @@ impl Wiring {
     }
 }
 
-/// The node of `network` that each name in `edges` stands for. A name that is not `among` its nodes is an error.
-fn identify(edges: &List, network: &Network, among: &str) -> Result<Vec<NodeId>> {
+/// Extends `ids` to the node of `network` that each name stands for. A name that is not `among` them is an error.
+fn identify(named: &Names, ids: &mut Vec<NodeId>, network: &Network, among: &str) -> Result<()> {
     let names = || network.ids().map(|id| network.name(id));
     let alike = LazyCell::new(|| Alike::new(names()));
-    let find = |code| {
-        let name = edges.name(code)?;
-        network.find(&name).or_else(|| alike.find(&name).map(NodeId::new)).ok_or_else(|| {
+    for code in ids.len()..named.spellings.len() {
+        let name = named.get(code)?;
+        ids.push(network.find(&name).or_else(|| alike.find(&name).map(NodeId::new)).ok_or_else(|| {
             Error::input(format!("node {name:?} is in the edges, but not in {among}"))
-                .at(edges.place(code))
+                .at(named.place(code))
                 .help(format!("add it there, or remove its edges; {}", suggestion(&name, names())))
-        })
-    };
-    (0..edges.names.len() as u32).map(find).collect()
+        })?);
+    }
+    Ok(())
 }
 
 impl Model {
@@ -165,36 +87,46 @@ impl Model {
 
     /// With `open`, a template that the list of nodes names is added, to be learned.
     fn rewired(mut self, wiring: &Wiring, open: bool, options: &TableOptions, context: &Context) -> Result<Self> {
-        let (nodes, edges) = (wiring.node_list(options, context)?, wiring.edge_list(options, context)?);
-        let Some(origin) = edges.as_ref().or(nodes.as_ref()).map(|list| list.origin.clone()) else { return Ok(self) };
+        if wiring.nodes.is_none() && wiring.edges.is_none() && !wiring.undirected {
+            return Ok(self);
+        }
         let old = std::mem::take(&mut self.network);
         let mut builder = Builder::new(&mut self.templates, &old, open);
-        match (&nodes, &edges) {
-            (Some(nodes), _) => builder.add_listed(nodes)?,
-            (None, Some(edges)) => builder.add_named(edges)?,
-            (None, None) => {}
+        let nodes = wiring.nodes.as_ref().map(|table| NodeList::read(table, options, context)).transpose()?;
+        let mut ids = nodes.as_ref().map_or(Ok(Vec::new()), |nodes| builder.add_listed(nodes))?;
+        let Names { mut origin, spellings } = nodes.unwrap_or_default().nodes;
+        let edges = wiring.edge_list(spellings, options, context)?;
+        if let (None, Some(edges)) = (&wiring.nodes, &edges) {
+            (ids, origin) = (builder.add_named(&edges.nodes)?, edges.nodes.origin.clone());
         }
         let listed = builder.network.len();
         if listed == 0 {
-            let origin = nodes.map_or(origin, |nodes| nodes.origin);
             return Err(Error::input("the table has no rows below its header")
                 .at(origin)
                 .help("list the network in it"));
         }
         let mut network = builder.add_shared()?;
         let moved = |node: NodeId| network.find(old.name(node));
-        let kept = old.edges().filter_map(|(source, target)| Some((moved(source)?, moved(target)?)));
         // A shared node that the new tables leave out keeps the sources that are still there.
-        let kept = kept.filter(|&(_, target)| edges.is_none() || target.index() >= listed).collect_vec();
+        let keeping = network.ids().skip(if edges.is_some() { listed } else { 0 });
+        let sources = |target| old.find(network.name(target)).map_or(&[][..], |before| old.sources(before));
+        let kept =
+            keeping.flat_map(|target| sources(target).iter().filter_map(move |&source| Some((moved(source)?, target))));
+        let kept = kept.collect_vec();
         match edges {
             Some(edges) => {
-                let ids = identify(&edges, &network, nodes.as_ref().map_or("the network", |nodes| &nodes.origin))?;
-                wiring.connect(&mut network, edges, &ids, kept, context);
+                identify(&edges.nodes, &mut ids, &network, &origin)?;
+                origin.clone_from(&edges.nodes.origin);
+                wiring.connect(&mut network, edges, &ids, &kept, context);
             }
             None => network.connect(&kept),
         }
         self.network = network;
-        self.validate().map_err(|error| error.at(origin))?;
+        self.validate().map_err(|error| {
+            let remedy =
+                format!("check the node's name and edges; else, in the model: {}", error.remedy().unwrap_or("fix it"));
+            error.at(origin).help(remedy)
+        })?;
         Ok(self)
     }
 }
@@ -206,6 +138,7 @@ struct Builder<'a> {
     network: Network,
     /// The templates that a new node could have: not those that only shared nodes have.
     candidates: Vec<TemplateId>,
+    by_name: FxHashMap<String, TemplateId>,
     open: bool,
 }
 
@@ -219,22 +152,23 @@ impl<'a> Builder<'a> {
             *ordinary[node.template.index()].get_or_insert(false) |= !is_shared[id.index()] && !node.hidden;
         }
         let candidates = ordinary.iter().positions(|&it| it != Some(false)).map(TemplateId::new).collect();
-        Self { templates, old, network: Network::default(), candidates, open }
+        let by_name = templates.iter().zip(0..).map(|(template, id)| (template.name.clone(), TemplateId(id))).collect();
+        Self { templates, old, network: Network::default(), candidates, by_name, open }
     }
 
     fn template(&mut self, name: &str) -> Result<TemplateId> {
-        let found = self.templates.iter().position(|template| template.name == name);
-        if found.is_none() && !self.open {
+        if let Some(&known) = self.by_name.get(name) {
+            return Ok(known);
+        }
+        if !self.open {
             let names = self.templates.iter().map(|template| &template.name);
             return Err(Error::input(format!("the model has no template {name:?}")).suggest(name, names));
         }
-        Ok(TemplateId::new(found.unwrap_or_else(|| {
-            self.templates.push(Template { name: name.into(), ..Template::default() });
-            self.templates.len() - 1
-        })))
+        self.templates.push(Template { name: name.into(), ..Template::default() });
+        Ok(*self.by_name.entry(name.into()).or_insert(TemplateId::new(self.templates.len() - 1)))
     }
 
-    fn add(&mut self, name: &str, template: Option<TemplateId>) -> Result<()> {
+    fn add(&mut self, name: &str, template: Option<TemplateId>) -> Result<NodeId> {
         let node = match (self.old.find(name).map(|id| self.old.node(id)), template, &self.candidates[..]) {
             (Some(known), ..) if template.is_none_or(|template| template == known.template) => known,
             (_, Some(template), _) | (_, None, &[template]) => Node { template, ..Node::default() },
@@ -247,37 +181,40 @@ impl<'a> Builder<'a> {
         };
         let id = self.network.add(name, node)?;
         if self.network.node(id) == node {
-            return Ok(());
+            return Ok(id);
         }
         Err(Error::input(format!("node {name:?} is listed with two templates")).help("remove one of its rows"))
     }
 
-    /// Adds the nodes of a list of nodes.
-    fn add_listed(&mut self, nodes: &List) -> Result<()> {
-        let mut templates = rustc_hash::FxHashMap::default();
-        for row in nodes.codes.chunks_exact(nodes.width) {
-            let template = match row.get(1).filter(|&&code| !is_missing(nodes.names.spelling(code as usize))) {
-                None => None,
-                Some(code) if let Some(&known) = templates.get(code) => Some(known),
-                Some(&code) => {
-                    let template = self.template(&nodes.name(code)?).map_err(|error| error.at(nodes.place(code)))?;
-                    Some(*templates.entry(code).or_insert(template))
-                }
-            };
-            self.add(&nodes.name(row[0])?, template).map_err(|error| error.at(nodes.place(row[0])))?;
+    /// Adds the nodes of `list`, and gives the node of each code.
+    fn add_listed(&mut self, list: &NodeList) -> Result<Vec<NodeId>> {
+        let template = |code| match is_missing(list.templates.spellings.spelling(code)) {
+            true => Ok(None),
+            false => {
+                self.template(&list.templates.get(code)?).map(Some).map_err(|it| it.at(list.templates.place(code)))
+            }
+        };
+        let templates: Vec<_> = (0..list.templates.spellings.len()).map(template).try_collect()?;
+        let mut ids = vec![NodeId::default(); list.nodes.spellings.len()];
+        self.network.reserve(ids.len());
+        for &(code, template) in &list.rows {
+            let added = self.add(&list.nodes.get(code as usize)?, templates[template as usize]);
+            ids[code as usize] = added.map_err(|error| error.at(list.nodes.place(code as usize)))?;
         }
-        Ok(())
+        Ok(ids)
     }
 
-    /// Adds the nodes that `edges` name: the known ones in their old order, then the new.
-    fn add_named(&mut self, edges: &List) -> Result<()> {
-        let old = self.old;
-        let mut names: Vec<_> =
-            (0..edges.names.len() as u32).map(|code| Ok((edges.name(code)?, code))).collect::<Result<_>>()?;
-        names.sort_by_cached_key(|(name, _)| old.find(name).map_or(u32::MAX, |id| id.0));
-        names
-            .into_iter()
-            .try_for_each(|(name, code)| self.add(&name, None).map_err(|error| error.at(edges.place(code))))
+    /// Adds nodes with these `names`, the known ones first and in their old order, and gives the node of each code.
+    fn add_named(&mut self, names: &Names) -> Result<Vec<NodeId>> {
+        let rank = |code| Ok((self.old.find(&names.get(code)?).map_or(u32::MAX, |id| id.0), code));
+        let mut order: Vec<_> = (0..names.spellings.len()).map(rank).collect::<Result<_>>()?;
+        order.sort();
+        let mut ids = vec![NodeId::default(); order.len()];
+        self.network.reserve(ids.len());
+        for (_, code) in order {
+            ids[code] = self.add(&names.get(code)?, None).map_err(|error| error.at(names.place(code)))?;
+        }
+        Ok(ids)
     }
 
     /// Adds the shared nodes, and points the templates at them.
@@ -312,22 +249,23 @@ pub fn training_set(
         let mut observations = Observations::read_for(&model, table, options, context)?;
         let none = Network::default();
         let mut builder = Builder::new(&mut model.templates, &none, open);
-        observations.nodes.iter().try_for_each(|name| builder.add(name, None))?;
+        observations.nodes.iter().try_for_each(|name| builder.add(name, None).map(drop))?;
         model.network = builder.network;
-        if let Some(edges) = wiring.edge_list(options, context)? {
-            let ids = identify(&edges, &model.network, "the observations")?;
-            respell(&mut model.network, &mut observations, &edges, &ids)?;
-            wiring.connect(&mut model.network, edges, &ids, Vec::new(), context);
+        if let Some(edges) = wiring.edge_list(Dictionary::default(), options, context)? {
+            let mut ids = Vec::new();
+            identify(&edges.nodes, &mut ids, &model.network, "the observations")?;
+            respell(&mut model.network, &mut observations, &edges.nodes, &ids)?;
+            wiring.connect(&mut model.network, edges, &ids, &[], context);
         }
         Ok((model, observations))
     })
 }
 
 /// Where a header has a node in another case than the edges do, takes the edges' spelling.
-fn respell(network: &mut Network, observations: &mut Observations, edges: &List, ids: &[NodeId]) -> Result<()> {
+fn respell(network: &mut Network, observations: &mut Observations, edges: &Names, ids: &[NodeId]) -> Result<()> {
     let mut names = observations.nodes.iter().cloned().collect_vec();
     for (code, id) in ids.iter().enumerate().rev() {
-        let name = edges.name(code as u32)?;
+        let name = edges.get(code)?;
         if name.parse::<f64>().is_err() {
             names[id.index()] = name.into();
         }

@@ -45,6 +45,11 @@ impl Network {
         Ok(NodeId::new(self.len() - 1))
     }
 
+    /// Makes room for so many more nodes.
+    pub fn reserve(&mut self, nodes: usize) {
+        self.names.reserve(nodes);
+    }
+
     /// Replaces all wiring by `edges`, each a source and its target. A node's sources keep their order.
     pub fn connect(&mut self, edges: &[(NodeId, NodeId)]) {
         let mut next = vec![0; self.len()];

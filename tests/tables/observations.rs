@@ -95,11 +95,14 @@ fn faults_name_their_place_and_remedy() {
 }
 
 #[test]
-fn outputs_that_differ_in_case_need_a_decision() {
+fn names_that_differ_in_case_need_a_decision() {
     let text = "a\nrain\nRain\n";
     assert_says(read(text, &TableOptions::default()), &["\"Rain\"", ":3", "--case"]);
     assert_reads(text, &TableOptions { case: Some(Case::Ignore), ..Default::default() }, "a: rain rain");
     assert_reads(text, &TableOptions { case: Some(Case::Keep), ..Default::default() }, "a: rain Rain");
+    let long = "time,node,output\n0,Boa Viagem,x\n1,Boa\u{a0}Viagem,x\n2,BOA VIAGEM,y\n";
+    assert_says(read(long, &TableOptions::default()), &["\"BOA VIAGEM\"", ":4", "--case"]);
+    assert_reads(long, &TableOptions { case: Some(Case::Ignore), ..Default::default() }, "Boa Viagem: x x y");
 }
 
 #[test]
@@ -162,4 +165,15 @@ fn a_large_table_reads_the_same_on_any_number_of_threads() {
     assert_eq!(read(Context::default().with_threads(5)).unwrap(), observations);
     assert_eq!(read(Context::default().with_memory(100_000)).unwrap_err().kind(), ErrorKind::Limit);
     assert_says(crate::read(text + "r0,x\n", &TableOptions::default()), &[":120002"]);
+}
+
+#[test]
+fn names_of_every_length_stay_apart() {
+    let names =
+        (1..20).flat_map(|length| (0..length).map(move |at| "a".repeat(at) + "b" + &"a".repeat(length - at - 1)));
+    let names: Vec<String> = names.collect();
+    let text = names.iter().fold("time,node,output\n".to_owned(), |text, name| text + &format!("0,{name},{name}\n"));
+    let observations = read(text, &TableOptions::default()).unwrap();
+    assert!(observations.nodes.iter().eq(&names));
+    assert!(observations.cells.iter().map(|&code| &observations.outputs[usize::from(code)]).eq(&names));
 }

@@ -3,6 +3,8 @@
 use std::borrow::Cow;
 use std::io::Write;
 
+use unicode_normalization::UnicodeNormalization;
+
 use super::canonical;
 use crate::error::{Error, Result};
 use crate::syntax::normalised;
@@ -93,17 +95,18 @@ pub fn escaped_header(name: &str) -> Cow<'_, str> {
     if header_needs_mark(name) { format!("'{name}").into() } else { name.into() }
 }
 
-/// The name in a cell: the reverse of [`escaped`] and [`escaped_header`].
+/// The name in a cell: the reverse of [`escaped`] and [`escaped_header`]. A no-break space is a space.
 pub(in crate::data) fn name_in(bytes: &[u8]) -> Result<Cow<'_, str>> {
     let text = str::from_utf8(bytes).map_err(|_| {
         Error::input(format!("\"{}\" has bytes that are not valid UTF-8 text", bytes.escape_ascii()))
             .help("save the file as UTF-8, or name its encoding, such as --encoding windows-1252")
     })?;
     let text = text.trim();
-    Ok(normalised(text.strip_prefix('\'').filter(|rest| header_needs_mark(rest)).unwrap_or(text)))
+    let name = normalised(text.strip_prefix('\'').filter(|rest| header_needs_mark(rest)).unwrap_or(text));
+    Ok(if name.is_ascii() { name } else { name.replace('\u{a0}', " ").into() })
 }
 
-/// A key that two spellings share if they differ only in case, in spaces around them, or as `1` and `1.0` do.
+/// A key that two spellings share if they differ only in case, in the width of letters, in spaces around them, or as `1` and `1.0` do.
 pub(in crate::data) fn loosely(name: &str) -> String {
-    canonical(name).unwrap_or_else(|| name.trim().to_lowercase())
+    canonical(name).unwrap_or_else(|| name.trim().nfkc().collect::<String>().to_lowercase())
 }

@@ -1,49 +1,83 @@
 //! Numbers the distinct spellings in a column, so that each is decoded and checked once.
 //!
 //! Invariant: codes follow the order of first appearance in the table, however it was cut into blocks.
-//! Cost: one hash look-up a cell. Spellings of up to 15 bytes are their own keys, so it touches no other memory.
+//! Cost: one hash look-up a cell. A short spelling is its own key, so its look-up touches one cache line; a general
+//! hash map touches three, which is most of the time that a list of ten million edges takes.
 
 use std::borrow::Cow;
+use std::hash::BuildHasher;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::FxBuildHasher;
 
 use super::name_in;
 use crate::error::Result;
 
-/// Up to 15 bytes, and their number in the last byte.
-type Key = (u64, u64);
+/// The longest spelling that is its own key.
+const SHORT: usize = 11;
+const VACANT: u32 = u32::MAX;
 
-#[inline(always)]
-fn key(bytes: &[u8]) -> Option<Key> {
-    let length = bytes.len();
-    let quad = |at: usize| u64::from(u32::from_le_bytes([bytes[at], bytes[at + 1], bytes[at + 2], bytes[at + 3]]));
-    let byte = |at: usize| u64::from(bytes[at]) << (8 * at);
-    // Overlapping loads, since a copy of variable length costs more than the look-up.
-    let (low, high) = match length {
-        0 => (0, 0),
-        1..4 => (byte(0) | byte(length / 2) | byte(length - 1), 0),
-        4..=8 => (quad(0) | quad(length - 4) << (8 * (length - 4)), 0),
-        9..16 => (quad(0) | quad(4) << 32, (quad(length - 8) | quad(length - 4) << 32) >> (8 * (16 - length))),
-        _ => return None,
-    };
-    Some((low, high | (length as u64) << 56))
+/// The bytes of a short spelling, then their number. Of a longer one: its hash, then [`Key::LONG`].
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+struct Key(u64, u32);
+
+impl Key {
+    const LONG: u32 = u32::MAX;
+
+    #[inline(always)]
+    fn of(bytes: &[u8]) -> Self {
+        let length = bytes.len();
+        // Overlapping loads: a copy of variable length, or a branch between `dry` and `rain`, costs more than the look-up.
+        let low = match length {
+            0 => 0,
+            1 => bytes[0].into(),
+            2..=SHORT => pair(bytes, 0) | pair(bytes, 2) | pair(bytes, 4) | pair(bytes, 6),
+            _ => return Self(FxBuildHasher.hash_one(bytes), Self::LONG),
+        };
+        let high = if length > 8 { pair(&bytes[7..], 0) | pair(&bytes[7..], 2) } else { 0 };
+        Self(low, (high >> 8) as u32 | (length as u32) << 24)
+    }
+
+    #[inline(always)]
+    fn hash(self) -> usize {
+        let product =
+            u128::from(self.0 ^ 0x243f_6a88_85a3_08d3) * u128::from(u64::from(self.1) ^ 0x9e37_79b9_7f4a_7c15);
+        ((product >> 64) as u64 ^ product as u64) as usize
+    }
 }
 
+/// The two bytes from `at`, or the last two if those lie beyond, at their place in a little-endian number.
+#[inline(always)]
+fn pair(bytes: &[u8], at: usize) -> u64 {
+    let at = if at + 2 < bytes.len() { at } else { bytes.len() - 2 };
+    u64::from(u16::from_le_bytes([bytes[at], bytes[at + 1]])) << (8 * at)
+}
+
+/// A key and its code, in 16 bytes.
+#[derive(Clone, Copy)]
+struct Slot(u64, u32, u32);
+
 /// Distinct spellings, each with the line on which it first stands.
-#[derive(Default)]
 pub(in crate::data) struct Dictionary {
-    short: FxHashMap<Key, u32>,
-    long: FxHashMap<Box<[u8]>, u32>,
+    /// Open addressing with linear probing: a power of two long, and at most half full.
+    slots: Vec<Slot>,
     bytes: Vec<u8>,
     /// For each spelling: where it ends in `bytes`, and its line.
     entries: Vec<(usize, u64)>,
 }
 
+impl Default for Dictionary {
+    fn default() -> Self {
+        Self { slots: vec![Slot(0, 0, VACANT); 256], bytes: Vec::new(), entries: Vec::new() }
+    }
+}
+
 impl Dictionary {
+    #[inline]
     pub fn len(&self) -> usize {
         self.entries.len()
     }
 
+    #[inline]
     pub fn spelling(&self, code: usize) -> &[u8] {
         let start = code.checked_sub(1).map_or(0, |before| self.entries[before].0);
         &self.bytes[start..self.entries[code].0]
@@ -58,34 +92,71 @@ impl Dictionary {
         name_in(self.spelling(code)).map_err(|error| error.at(format!("{origin}:{}", self.line(code))))
     }
 
+    /// The code of `bytes`, or else the slot in which they belong. They are read only if `key` is a long one's.
     #[inline(always)]
-    fn find(&self, bytes: &[u8]) -> Option<u32> {
-        key(bytes).map_or_else(|| self.long.get(bytes), |key| self.short.get(&key)).copied()
+    fn find(&self, key: Key, bytes: &[u8]) -> Result<u32, usize> {
+        let mut at = key.hash();
+        loop {
+            at &= self.slots.len() - 1;
+            let Slot(low, high, code) = self.slots[at];
+            if code == VACANT {
+                return Err(at);
+            }
+            if Key(low, high) == key && (high != Key::LONG || self.spelling(code as usize) == bytes) {
+                return Ok(code);
+            }
+            at += 1;
+        }
+    }
+
+    /// Brings the slots of `keys` into the cache. With no branch between them, the loads wait for memory together.
+    #[inline]
+    fn prefetch(&self, keys: impl Iterator<Item = Key>) {
+        std::hint::black_box(keys.fold(0, |all, key| all ^ self.slots[key.hash() & (self.slots.len() - 1)].2));
     }
 
     /// The code of `bytes`, made if they are new.
-    #[inline]
-    pub fn intern(&mut self, bytes: &[u8], line: u64) -> u32 {
-        let next = self.len() as u32;
-        let code = match key(bytes) {
-            Some(key) => *self.short.entry(key).or_insert(next),
-            None => self.long.get(bytes).copied().unwrap_or_else(|| *self.long.entry(bytes.into()).or_insert(next)),
-        };
-        if code == next {
+    fn intern(&mut self, bytes: &[u8], line: u64) -> u32 {
+        let key = Key::of(bytes);
+        self.find(key, bytes).unwrap_or_else(|slot| {
+            let code = self.len() as u32;
+            self.slots[slot] = Slot(key.0, key.1, code);
             self.bytes.extend(bytes);
             self.entries.push((self.bytes.len(), line));
+            if 2 * self.len() > self.slots.len() {
+                self.grow();
+            }
+            code
+        })
+    }
+
+    fn grow(&mut self) {
+        let mut slots = vec![Slot(0, 0, VACANT); 2 * self.slots.len()];
+        let mask = slots.len() - 1;
+        for &slot in self.slots.iter().filter(|slot| slot.2 != VACANT) {
+            let mut at = Key(slot.0, slot.1).hash() & mask;
+            while slots[at].2 != VACANT {
+                at = (at + 1) & mask;
+            }
+            slots[at] = slot;
         }
-        code
+        self.slots = slots;
     }
 
     /// Takes in what a block met first, and gives the function that turns that block's codes into ours.
     pub fn absorb(&mut self, fresh: &Fresh) -> impl Fn(u32) -> u32 + use<> {
-        let Fresh { first, spellings } = fresh;
-        let (first, count) = (*first, spellings.len());
-        let codes: Vec<u32> = (0..count).map(|at| self.intern(spellings.spelling(at), spellings.line(at))).collect();
+        let (first, spellings, mut codes) = (fresh.first, &fresh.spellings, Vec::new());
+        for start in (0..spellings.len()).step_by(BATCH) {
+            let batch = start..spellings.len().min(start + BATCH);
+            self.prefetch(batch.clone().map(|at| Key::of(spellings.spelling(at))));
+            codes.extend(batch.map(|at| self.intern(spellings.spelling(at), spellings.line(at))));
+        }
         move |code| code.checked_sub(first).map_or(code, |at| codes[at as usize])
     }
 }
+
+/// The look-ups that wait for memory together.
+const BATCH: usize = 256;
 
 /// The spellings of one block that the shared dictionary lacked, numbered from `first`.
 pub(in crate::data) struct Fresh {
@@ -115,17 +186,18 @@ impl<'a> Coder<'a> {
     /// The code of `bytes`.
     #[inline(always)]
     pub fn code(&mut self, bytes: &[u8], line: u64) -> u32 {
-        self.known.find(bytes).unwrap_or_else(|| self.known.len() as u32 + self.fresh.intern(bytes, line))
+        match self.known.find(Key::of(bytes), bytes) {
+            Ok(code) => code,
+            Err(_) => self.known.len() as u32 + self.fresh.intern(bytes, line),
+        }
     }
 
-    /// Like [`Self::code`], but the code comes with [`Self::finish`].
-    ///
-    /// In a dictionary larger than the cache, look-ups made back to back wait for memory together.
+    /// Like [`Self::code`], for a dictionary that may be larger than the cache. The code comes with [`Self::finish`].
     #[inline(always)]
     pub fn queue(&mut self, bytes: &[u8], line: u64) {
-        if let Some(key) = key(bytes) {
-            self.waiting.push((key, line));
-            if self.waiting.len() == 1024 {
+        if bytes.len() <= SHORT {
+            self.waiting.push((Key::of(bytes), line));
+            if self.waiting.len() == BATCH {
                 self.flush();
             }
         } else {
@@ -136,14 +208,14 @@ impl<'a> Coder<'a> {
     }
 
     fn flush(&mut self) {
-        let (known, start) = (self.known, self.queued.len());
-        self.queued.extend(self.waiting.iter().map(|(key, _)| known.short.get(key).copied().unwrap_or(u32::MAX)));
-        for (code, ((low, high), line)) in self.queued[start..].iter_mut().zip(self.waiting.drain(..)) {
-            if *code == u32::MAX {
-                let bytes = (u128::from(high) << 64 | u128::from(low)).to_le_bytes();
-                *code = known.len() as u32 + self.fresh.intern(&bytes[..bytes[15].into()], line);
-            }
+        self.known.prefetch(self.waiting.iter().map(|&(key, _)| key));
+        for &(key, line) in &self.waiting {
+            self.queued.push(self.known.find(key, &[]).unwrap_or_else(|_| {
+                let bytes = (u128::from(key.1) << 64 | u128::from(key.0)).to_le_bytes();
+                self.known.len() as u32 + self.fresh.intern(&bytes[..bytes[SHORT].into()], line)
+            }));
         }
+        self.waiting.clear();
     }
 
     /// The queued codes, and the new spellings.

@@ -1,6 +1,6 @@
 //! The row that names the columns: where it is, and which column has which name.
 
-use super::text::Record;
+use super::fields::Record;
 use super::{Cell, name_in};
 use crate::data::clock;
 use crate::error::{Error, Result, suggestion};

@@ -5,6 +5,7 @@
 
 mod cell;
 mod dictionary;
+mod fields;
 mod frame;
 mod header;
 mod number;
@@ -57,7 +58,7 @@ impl From<Frame> for Table {
 
 /// Some consecutive rows.
 pub(super) enum Block {
-    Text(text::Chunk),
+    Text(fields::Chunk),
     Frame(frame::Slice),
 }
 
@@ -69,7 +70,7 @@ pub(super) struct Row<'a> {
 }
 
 enum Cells<'a> {
-    Text(text::Record<'a>),
+    Text(fields::Record<'a>),
     Frame(&'a Frame, usize),
 }
 
@@ -80,6 +81,17 @@ impl<'a> Row<'a> {
         match &self.cells {
             Cells::Text(record) => Cell::Text(record.field(column)),
             Cells::Frame(frame, row) => frame.columns[column].values.cell(*row),
+        }
+    }
+
+    /// The bytes of a cell that names the row's `role`, such as its run, and so must not be empty.
+    #[inline(always)]
+    pub fn key(&self, header: &Header, column: usize, role: &str, buffer: &'a mut Vec<u8>) -> Result<&'a [u8]> {
+        match self.cell(column).spelled(buffer) {
+            [] => Err(Error::input(format!("this row has no {role}"))
+                .at(header.at_cell(self.line, column))
+                .help("fill in the cell, or remove the row")),
+            bytes => Ok(bytes),
         }
     }
 

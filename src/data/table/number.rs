@@ -5,6 +5,7 @@
 
 use std::str::FromStr;
 
+use super::Cell;
 use crate::error::{Error, Result};
 
 /// The mark before the fraction of a number.
@@ -42,11 +43,26 @@ impl Numbers {
         Self { given, ..Self::default() }
     }
 
+    /// The finite number in a cell on `line`.
+    #[inline(always)]
+    pub fn in_cell(&mut self, cell: Cell, line: u64) -> Option<f64> {
+        match cell {
+            Cell::Text(bytes) => self.parse(bytes, line),
+            Cell::Number(number) => number.is_finite().then_some(number),
+            Cell::Whole(number) => Some(number as f64),
+            Cell::Instant(_) => None,
+        }
+    }
+
     /// The finite number that `bytes` on `line` spell.
     #[inline(always)]
     pub fn parse(&mut self, bytes: &[u8], line: u64) -> Option<f64> {
-        if let [digit @ b'0'..=b'9'] = bytes {
-            return Some(f64::from(digit - b'0'));
+        // The commonest spellings need no general parser: a quotient of two exact numbers is rounded correctly.
+        let digit = |byte: &u8| u32::from(byte - b'0');
+        match bytes {
+            [a @ b'0'..=b'9'] => return Some(digit(a).into()),
+            [a @ b'0'..=b'9', b'.', b @ b'0'..=b'9'] => return Some(f64::from(10 * digit(a) + digit(b)) / 10.0),
+            _ => {}
         }
         let needs_care = self.given == Some(Decimal::Comma) || (self.doubtful[0].is_none() && is_doubtful(bytes, b'.'));
         match fast_float2::parse::<f64, _>(bytes) {

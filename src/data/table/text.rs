@@ -6,10 +6,10 @@ use std::io::Read;
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
-use csv_core::ReadRecordResult;
 use itertools::Itertools;
 use memchr::{memchr, memchr_iter, memrchr};
 
+use super::fields::{Chunk, Record, records};
 use super::header::Outline;
 use super::{Block, Blocks, Cell, Header};
 use crate::context::byte_size;
@@ -22,80 +22,6 @@ const CHUNK_BYTES: usize = 1 << 18;
 const SAMPLE_ROWS: usize = 60;
 /// The separators that are tried. Of two that fit equally well the later wins: a comma may be a decimal mark.
 const SEPARATORS: [u8; 4] = *b"|,;\t";
-
-/// The fields of one row.
-pub(super) struct Record<'a> {
-    bytes: &'a [u8],
-    ends: &'a [usize],
-}
-
-impl<'a> Record<'a> {
-    #[inline]
-    pub fn len(&self) -> usize {
-        self.ends.len()
-    }
-
-    /// A field without the spaces around it; empty past the last.
-    #[inline(always)]
-    pub fn field(&self, column: usize) -> &'a [u8] {
-        let Some(&end) = self.ends.get(column) else { return &[] };
-        let field = &self.bytes[column.checked_sub(1).map_or(0, |before| self.ends[before])..end];
-        match field {
-            [b'!'..=u8::MAX, .., b'!'..=u8::MAX] | [b'!'..=u8::MAX] => field,
-            // To the parser, a quote after a space is an ordinary character.
-            [b' ', ..] if let [b'"', inner @ .., b'"'] = field.trim_ascii() => inner,
-            _ => field.trim_ascii(),
-        }
-    }
-
-    #[inline]
-    pub fn is_blank(&self) -> bool {
-        (0..self.len()).all(|column| self.field(column).is_empty())
-    }
-}
-
-/// Whole rows of text.
-pub(in crate::data) struct Chunk {
-    bytes: Vec<u8>,
-    separator: u8,
-    first_line: u64,
-}
-
-impl Chunk {
-    /// Calls `visit` with the line and the fields of each row.
-    #[inline]
-    pub(super) fn each(&self, mut visit: impl FnMut(u64, Record) -> Result<()>) -> Result<()> {
-        records(&self.bytes, self.separator, |line, _, record| {
-            visit(self.first_line + line, record).map_or_else(ControlFlow::Break, ControlFlow::Continue)
-        })
-        .map_or(Ok(()), Err)
-    }
-}
-
-/// Calls `visit` with each row, the lines before its last, and the bytes up to its end.
-#[inline]
-fn records<B>(text: &[u8], separator: u8, mut visit: impl FnMut(u64, usize, Record) -> ControlFlow<B>) -> Option<B> {
-    let mut parser = csv_core::ReaderBuilder::new().delimiter(separator).build();
-    let (mut bytes, mut ends) = (vec![0; 1024], vec![0; 64]);
-    let (mut at, mut written, mut fields) = (0, 0, 0);
-    loop {
-        let (status, read, wrote, ended) = parser.read_record(&text[at..], &mut bytes[written..], &mut ends[fields..]);
-        (at, written, fields) = (at + read, written + wrote, fields + ended);
-        match status {
-            ReadRecordResult::InputEmpty => {}
-            ReadRecordResult::OutputFull => bytes.resize(2 * bytes.len(), 0),
-            ReadRecordResult::OutputEndsFull => ends.resize(2 * ends.len(), 0),
-            ReadRecordResult::End => return None,
-            ReadRecordResult::Record => {
-                let line = parser.line() - 1 - u64::from(text[..at].ends_with(b"\n"));
-                if let ControlFlow::Break(reason) = visit(line, at, Record { bytes: &bytes, ends: &ends[..fields] }) {
-                    return Some(reason);
-                }
-                (written, fields) = (0, 0);
-            }
-        }
-    }
-}
 
 /// `describe` of each of the first rows that are not blank.
 fn sample<T>(text: &[u8], separator: u8, mut describe: impl FnMut(u64, usize, &Record) -> T) -> Vec<T> {

@@ -1,0 +1,113 @@
+//! The tables of nodes and of edges, read into codes.
+
+use super::table::{Block, Coder, Dictionary, Header};
+use super::{Table, TableOptions};
+use crate::context::Context;
+use crate::error::{Error, Result};
+use crate::limits;
+
+/// Names from a table, with where each first stands.
+#[derive(Default)]
+pub(super) struct Names {
+    pub origin: String,
+    pub spellings: Dictionary,
+}
+
+impl Names {
+    pub fn get(&self, code: usize) -> Result<std::borrow::Cow<'_, str>> {
+        self.spellings.name(code, &self.origin)
+    }
+
+    pub fn place(&self, code: usize) -> String {
+        format!("{}:{}", self.origin, self.spellings.line(code))
+    }
+
+    fn afford(&self, cells: usize, context: &Context) -> Result<()> {
+        if self.spellings.len() > limits::NODES {
+            let error = Error::limit(format!("the table names more than the limit of {} nodes", limits::NODES));
+            return Err(error.at(&self.origin).help("keep the part of the network that the question is about"));
+        }
+        context.afford(10.0 * cells as f64 + 170.0 * self.spellings.len() as f64, "the network")
+    }
+}
+
+fn open(
+    table: &Table,
+    anchor: &str,
+    options: &TableOptions,
+    context: &Context,
+) -> Result<(Header, super::table::Body)> {
+    table.open(anchor, &TableOptions { sheet: None, ..options.clone() }, context)
+}
+
+/// A table with the column `node`, and perhaps `template`.
+#[derive(Default)]
+pub(super) struct NodeList {
+    pub nodes: Names,
+    pub templates: Names,
+    /// For each row, the code of its node and that of its template, which may be empty.
+    pub rows: Vec<(u32, u32)>,
+}
+
+impl NodeList {
+    pub fn read(table: &Table, options: &TableOptions, context: &Context) -> Result<Self> {
+        let (header, body) = open(table, "node", options, context)?;
+        let (node, template) =
+            (header.require("node", "its first row must name the columns")?, header.find("template")?);
+        let mut list = Self::default();
+        (list.nodes.origin, list.templates.origin) = (header.origin.clone(), header.origin.clone());
+        let read = |list: &Self, block: &Block| {
+            let [mut nodes, mut templates] = [&list.nodes.spellings, &list.templates.spellings].map(Coder::new);
+            let mut buffer = Vec::new();
+            block.each(&header, |row| {
+                if !row.is_blank() {
+                    nodes.queue(row.key(&header, node, "node", &mut buffer)?, row.line);
+                    templates.queue(template.map_or(&[], |column| row.cell(column).spelled(&mut buffer)), row.line);
+                }
+                Ok(())
+            })?;
+            Ok([nodes.finish(), templates.finish()])
+        };
+        body.scan(&mut list, context, read, |list, [nodes, templates]| {
+            let (node, template) =
+                (list.nodes.spellings.absorb(&nodes.1), list.templates.spellings.absorb(&templates.1));
+            list.rows.extend(nodes.0.into_iter().map(node).zip(templates.0.into_iter().map(template)));
+            list.nodes.afford(list.rows.len(), context)
+        })?;
+        Ok(list)
+    }
+}
+
+/// A table with the columns `source` and `target`.
+pub(super) struct EdgeList {
+    pub nodes: Names,
+    /// For each row, the codes of its source and its target.
+    pub rows: Vec<[u32; 2]>,
+}
+
+impl EdgeList {
+    /// The spellings that are `known` keep their codes.
+    pub fn read(table: &Table, known: Dictionary, options: &TableOptions, context: &Context) -> Result<Self> {
+        let (header, body) = open(table, "target", options, context)?;
+        let remedy = "its first row must name the columns source and target";
+        let (source, target) = (header.require("source", remedy)?, header.require("target", remedy)?);
+        let mut list = Self { nodes: Names { origin: header.origin.clone(), spellings: known }, rows: Vec::new() };
+        let read = |list: &Self, block: &Block| {
+            let (mut coder, mut buffer) = (Coder::new(&list.nodes.spellings), Vec::new());
+            block.each(&header, |row| {
+                if !row.is_blank() {
+                    coder.queue(row.key(&header, source, "source", &mut buffer)?, row.line);
+                    coder.queue(row.key(&header, target, "target", &mut buffer)?, row.line);
+                }
+                Ok(())
+            })?;
+            Ok(coder.finish())
+        };
+        body.scan(&mut list, context, read, |list, (codes, fresh)| {
+            let code = list.nodes.spellings.absorb(&fresh);
+            list.rows.extend(codes.as_chunks().0.iter().map(|&[source, target]| [code(source), code(target)]));
+            list.nodes.afford(2 * list.rows.len(), context)
+        })?;
+        Ok(list)
+    }
+}
