@@ -3,14 +3,14 @@
 use clap::Args;
 
 use super::engine::EngineOptions;
-use super::options::{ModelOptions, PropertyOptions, StartOptions};
+use super::options::{ModelOptions, PlotOptions, PropertyOptions, StartOptions};
 use super::{Invocation, Status};
-use crate::{CheckOptions, Error, Result, Sampling};
+use crate::{CheckOptions, Error, Picture, Result, Sampling};
 
 const EXAMPLES: &str = "\
 Examples:
   ioanet check model.toml 'P=? [ F<=20 u1=share ]'
-  ioanet check model.toml 'P=? [ F<=L u1=share ]' --const L=0:50
+  ioanet check model.toml 'P=? [ F<=L u1=share ]' --const L=0:50 --plot share.svg
   ioanet check rain.toml 'P=? [ X^3 Acopiara=rain || \"Boa Viagem\"=rain ]' 'S=? [ count(rain)>=8 ]'
   ioanet check mdp.toml 'Pmax=? [ G F u1=login ]' --strategy best.json";
 
@@ -32,6 +32,8 @@ pub struct Check {
     max_steps: u32,
     #[command(flatten)]
     start: StartOptions,
+    #[command(flatten)]
+    plot: PlotOptions,
 }
 
 impl Check {
@@ -56,7 +58,8 @@ impl Check {
             start: self.start.resolve(&model, &self.model, context)?,
         };
         let checked = crate::check(&model, &properties, &options, context)?;
-        invocation.print(&checked, || &checked)?;
+        invocation.print(&checked, || format!("{checked}{}", crate::draw::sketch(&checked)))?;
+        self.plot.save(|| Picture::of_check(&checked))?;
         Ok(match () {
             () if checked.any_short() => Status::Limit,
             () if checked.any_false() => Status::False,

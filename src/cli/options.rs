@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 
 use crate::data::{Case, Decimal, Table, TableOptions, Wiring};
-use crate::{Bins, Context, Error, Model, Observations, Property, Result, Start, Sweep};
+use crate::{Bins, Context, Error, Model, Observations, Picture, Property, Result, Start, Sweep};
 
 /// A model file, and how to rewire it.
 #[derive(Args)]
@@ -86,7 +86,7 @@ pub struct ReadingOptions {
     /// The decimal mark
     #[arg(long, value_name = "point|comma", hide_short_help = true, help_heading = TABLES)]
     decimal: Option<Decimal>,
-    /// Whether outputs that differ only in case are one, or several
+    /// Whether names that differ only in case are one, or several
     #[arg(long, value_name = "ignore|keep", hide_short_help = true, help_heading = TABLES)]
     case: Option<Case>,
     /// The encoding of text that is not UTF-8, such as windows-1252
@@ -173,6 +173,24 @@ impl StartOptions {
         }
         Ok(start)
     }
+}
+
+/// Where to draw a result.
+#[derive(Args)]
+pub struct PlotOptions {
+    /// Draw the result to an .svg or .png file
+    #[arg(long, value_name = "FILE", value_parser = picture_name, help_heading = None)]
+    plot: Option<PathBuf>,
+}
+
+impl PlotOptions {
+    pub fn save(&self, draw: impl FnOnce() -> Picture) -> Result<()> {
+        self.plot.as_ref().map_or(Ok(()), |path| draw().save(path))
+    }
+}
+
+fn picture_name(name: &str) -> Result<PathBuf> {
+    Picture::check_name(name.as_ref()).map(|()| name.into())
 }
 
 /// Parses a size such as `500MB`, `2G` or `1.5GiB`. A plain number is bytes.
