@@ -17,7 +17,7 @@ pub mod model;
 pub mod simulate;
 pub mod syntax;
 
-pub use check::{CheckOptions, CheckResult, Checked, Engine, Precision, Sampling, check};
+pub use check::{CheckOptions, CheckResult, Checked, Engine, Precision, Sampling, Strategy, check};
 pub use context::{Context, Observer};
 pub use data::{Observations, Score, replay, score};
 pub use draw::{Picture, Report, draw};

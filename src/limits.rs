@@ -22,6 +22,8 @@ pub const PENDING_OBLIGATIONS: usize = 2500;
 pub const AUTOMATON_NODES: usize = 12_000_000;
 /// The furthest step that a bounded formula can look at.
 pub const STEPS: u32 = 5_000_000;
+/// Connected nodes that an exact answer can depend on, after reduction.
+pub const EXACT_NODES: usize = 2000;
 /// Results of one `--const` sweep.
 pub const SWEEP: usize = 100_000;
 /// Runs of one simulation.

@@ -1,6 +1,6 @@
 //! From properties to questions, to an engine, to results.
 
-use super::{Answer, CheckOptions, CheckResult, Checked, Measure, Question, statistical};
+use super::{CheckOptions, CheckResult, Checked, Engine, Measure, Question, Strategy, answer, exact};
 use crate::context::Context;
 use crate::error::{Error, Result};
 use crate::model::{Model, Resolver};
@@ -9,7 +9,6 @@ use crate::syntax::{Comparison, Extreme, Property};
 /// Answers each property at each value of its constants.
 pub fn check(model: &Model, properties: &[Property], options: &CheckOptions, context: &Context) -> Result<Checked> {
     model.require_learned()?;
-    options.sampling.validate()?;
     for name in options.constants.names() {
         if !properties.iter().flat_map(Property::constants).any(|used| used.text == name) {
             context.note(format!("no property uses the constant {name}"));
@@ -22,12 +21,22 @@ pub fn check(model: &Model, properties: &[Property], options: &CheckOptions, con
         let used = property.constants();
         let constants = options.constants.combinations(|name| used.iter().any(|it| it.text == name));
         let questions = constants.iter().map(|constants| Question::resolve(property, constants, &mut resolver));
-        let asked = questions.collect::<Result<Vec<_>>>().and_then(|questions| directed(model, questions));
+        let asked = questions.collect::<Result<Vec<_>>>().and_then(|questions| directed(model, questions, options));
         sweeps.push((property, constants, asked.map_err(|error| property.locate(error))?));
     }
     let mut checked = Checked::default();
+    if options.strategy {
+        require_one_extreme(model, sweeps.iter().flat_map(|sweep| sweep.2.iter().flatten()).count(), options)?;
+    }
     for (property, constants, directions) in sweeps {
-        let answers = directions.iter().map(|questions| answer(model, questions, options, context));
+        let answers = directions.iter().map(|questions| {
+            if !options.strategy {
+                return answer(model, questions, options, context);
+            }
+            let (answer, strategy) = context.install(|| exact::strategy(model, &questions[0], options, context))?;
+            checked.strategy = Some(Strategy { property: property.text().into(), ..strategy });
+            Ok(vec![answer])
+        });
         let answers = answers.collect::<Result<Vec<_>>>().map_err(|error| property.locate(error))?;
         let first = checked.results.len();
         for (index, constants) in constants.into_iter().enumerate() {
@@ -57,10 +66,10 @@ pub fn check(model: &Model, properties: &[Property], options: &CheckOptions, con
 }
 
 /// The questions of one property, once for each extreme that must be found: two only for `P=p` on an MDP.
-fn directed(model: &Model, questions: Vec<Question>) -> Result<Vec<Vec<Question>>> {
+fn directed(model: &Model, questions: Vec<Question>, options: &CheckOptions) -> Result<Vec<Vec<Question>>> {
     let Some(first) = questions.first() else { return Ok(vec![questions]) };
     let extremes: &[_] = match (first.extreme, first.threshold) {
-        _ if !model.has_choices() => &[None],
+        _ if options.follow.is_some() || !model.has_choices() => &[None],
         _ if matches!(first.measure, Measure::LongRun(_)) => return model.require_chain("`S`").map(|()| Vec::new()),
         (Some(_), _) => &[first.extreme],
         (None, Some((Comparison::AtLeast | Comparison::Greater, _))) => &[Some(Extreme::Min)],
@@ -75,6 +84,23 @@ fn directed(model: &Model, questions: Vec<Question>) -> Result<Vec<Vec<Question>
     };
     let towards = |&extreme| questions.iter().map(|question| Question { extreme, ..question.clone() }).collect();
     Ok(extremes.iter().map(towards).collect())
+}
+
+fn require_one_extreme(model: &Model, questions: usize, options: &CheckOptions) -> Result<()> {
+    let (fault, remedy) = match () {
+        () if !model.has_choices() => {
+            ("the model has no choices to make", "a strategy needs an MDP: one with `choose` rows")
+        }
+        () if options.follow.is_some() => {
+            ("a strategy that is followed leaves no choices", "drop --strategy or --follow")
+        }
+        () if options.engine == Engine::Simulate => {
+            ("strategies are not found by simulation", "drop --engine simulate")
+        }
+        () if questions != 1 => ("a strategy is for one extreme", "ask one Pmin, Pmax, Tmin or Tmax, with no sweep"),
+        () => return Ok(()),
+    };
+    Err(Error::input(fault).at("--strategy").help(remedy))
 }
 
 /// Says what the numbers of one property do not.
@@ -93,9 +119,4 @@ fn remark(property: &Property, results: &[CheckResult], context: &Context) {
     if let Some(shortfall) = results.iter().find_map(|result| result.shortfall.as_ref()) {
         context.note(format!("{}: {shortfall}", property.text()));
     }
-}
-
-/// Answers questions that belong together, such as a sweep, with the engine that `options` names or that suits them.
-pub fn answer(model: &Model, questions: &[Question], options: &CheckOptions, context: &Context) -> Result<Vec<Answer>> {
-    context.install(|| statistical::answer(model, questions, &options.start, &options.sampling, context))
 }

@@ -6,6 +6,7 @@ use std::str::FromStr;
 use serde::{Deserialize, Serialize};
 
 use super::Sampling;
+use super::Strategy;
 use crate::error::{Error, Result};
 use crate::model::Start;
 use crate::syntax::Sweep;
@@ -53,4 +54,8 @@ pub struct CheckOptions {
     pub start: Start,
     /// How runs are drawn, if the answer is simulated.
     pub sampling: Sampling,
+    /// Also find a strategy that reaches the value. There must be one result, on an MDP.
+    pub strategy: bool,
+    /// Check the chain that this strategy makes of an MDP.
+    pub follow: Option<Strategy>,
 }

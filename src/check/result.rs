@@ -5,7 +5,7 @@ use std::fmt;
 use itertools::Itertools;
 use serde::{Serialize, Serializer};
 
-use super::Engine;
+use super::{Engine, Strategy};
 use crate::syntax::Constants;
 
 /// The results of [`check`](super::check): one for each property and value of its constants.
@@ -13,6 +13,9 @@ use crate::syntax::Constants;
 pub struct Checked {
     /// In the order given, the last constant changing fastest.
     pub results: Vec<CheckResult>,
+    /// The strategy for the one result, if that was asked for.
+    #[serde(skip)]
+    pub strategy: Option<Strategy>,
 }
 
 /// The answer to one property at one value of its constants.
@@ -114,6 +117,6 @@ impl fmt::Display for Checked {
             let width = heads.clone().map(|head| head.chars().count()).max().unwrap_or(0);
             heads.zip(sweep).try_for_each(|(head, result)| writeln!(f, "  {head:width$}{result}"))?;
         }
-        Ok(())
+        self.strategy.iter().try_for_each(|strategy| strategy.fmt(f))
     }
 }

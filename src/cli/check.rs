@@ -1,11 +1,13 @@
 //! `ioanet check`.
 
+use std::path::PathBuf;
+
 use clap::Args;
 
 use super::engine::EngineOptions;
 use super::options::{ModelOptions, PlotOptions, PropertyOptions, StartOptions};
 use super::{Invocation, Status};
-use crate::{CheckOptions, Error, Picture, Result, Sampling};
+use crate::{CheckOptions, Error, Picture, Result, Sampling, Strategy};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -30,6 +32,12 @@ pub struct Check {
     /// How long a simulated run is followed for a formula with no step bound
     #[arg(long, value_name = "N", default_value_t = Sampling::default().max_steps, help_heading = "Engine")]
     max_steps: u32,
+    /// On an MDP, write the choices that reach the extreme value to this JSON file
+    #[arg(long, value_name = "FILE", help_heading = "Strategies")]
+    strategy: Option<PathBuf>,
+    /// On an MDP, make the choices that this strategy file says, and check the chain that results
+    #[arg(long, value_name = "FILE", help_heading = "Strategies")]
+    follow: Option<PathBuf>,
     #[command(flatten)]
     start: StartOptions,
     #[command(flatten)]
@@ -55,9 +63,12 @@ impl Check {
                 max_steps: self.max_steps,
                 seed: invocation.seed,
             },
+            strategy: self.strategy.is_some(),
+            follow: self.follow.as_ref().map(Strategy::load).transpose()?,
             start: self.start.resolve(&model, &self.model, context)?,
         };
         let checked = crate::check(&model, &properties, &options, context)?;
+        checked.strategy.iter().zip(&self.strategy).try_for_each(|(strategy, path)| strategy.save(path))?;
         invocation.print(&checked, || format!("{checked}{}", crate::draw::sketch(&checked)))?;
         self.plot.save(|| Picture::of_check(&checked))?;
         Ok(match () {

@@ -19,6 +19,15 @@ pub struct Cone {
 impl Cone {
     /// The cone of a question that reads each of the nodes `asked` up to its step, which may be [`FOREVER`].
     pub fn new(model: &Model, asked: impl IntoIterator<Item = (NodeId, u32)>) -> Self {
+        Self::grow(model, asked, true)
+    }
+
+    /// As [`Self::new`], as if news took only one step through a `total` too.
+    pub fn without_lag(model: &Model, asked: impl IntoIterator<Item = (NodeId, u32)>) -> Self {
+        Self::grow(model, asked, false)
+    }
+
+    fn grow(model: &Model, asked: impl IntoIterator<Item = (NodeId, u32)>, lag: bool) -> Self {
         let mut cone = Self { nodes: Vec::new(), ends: vec![0; model.network.len()] };
         let mut pending = BinaryHeap::new();
         for (node, step) in asked {
@@ -29,7 +38,7 @@ impl Cone {
                 continue;
             }
             let aggregates = model.aggregates_of(node);
-            let lags = !aggregates.is_empty() && aggregates.iter().all(|it| it.kind == AggregateKind::Total);
+            let lags = lag && !aggregates.is_empty() && aggregates.iter().all(|it| it.kind == AggregateKind::Total);
             let earlier = |delay| if end == FOREVER { FOREVER } else { end.saturating_sub(delay) };
             for &source in model.network.sources(node) {
                 cone.extend(source, earlier(1 + u32::from(lags)), &mut pending);

@@ -9,6 +9,7 @@ mod diagram;
 pub mod limit;
 mod monitor;
 mod path;
+mod spell;
 
 pub use diagram::Residual;
 pub use monitor::{Letter, Monitor};

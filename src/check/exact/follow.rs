@@ -1,0 +1,163 @@
+//! Between strategies as users see them, with names, and the units of a system.
+
+use itertools::Itertools;
+use rustc_hash::FxHashMap;
+
+use super::half::BACK;
+use super::layer::Layer;
+use super::shapes::Tuples;
+use super::system::{Controller, Move, System, Unit};
+use crate::check::strategy::{Rule, Strategy};
+use crate::error::{Error, Result};
+use crate::logic::{FOREVER, Monitor, Residual};
+use crate::model::{AggregateKind, Local, Model, NodeId, Symbol};
+
+/// With this memory, in the state at this position of a layer, take this action and go on with the next memory.
+pub(super) struct Decision {
+    pub memory: u32,
+    pub state: usize,
+    pub action: usize,
+    pub next: u32,
+}
+
+pub(super) struct Decisions {
+    /// What remains of the formula and of its condition, and whether the controller has resolved to stay for ever.
+    pub memories: Vec<([Residual; 2], bool)>,
+    pub decisions: Vec<Decision>,
+}
+
+/// The totals of `node` in `local`: one for each of its `total` aggregates.
+fn totals(model: &Model, node: NodeId, local: &Local) -> Vec<u32> {
+    model.aggregates_of(node).iter().positions(|it| it.kind == AggregateKind::Total).map(|at| local.total(at)).collect()
+}
+
+fn state_name<'m>(model: &'m Model, node: NodeId, local: &Local) -> &'m str {
+    &model.template_of(node).states[local.state].name
+}
+
+/// The strategy that makes `decisions` over `layer`.
+pub(super) fn describe(
+    model: &Model,
+    system: &System,
+    layer: &Layer,
+    monitor: &Monitor,
+    decisions: Decisions,
+) -> Strategy {
+    let nodes = system.units.iter().enumerate().filter_map(|(at, unit)| Some((unit.node?, at))).sorted().collect_vec();
+    let half = &layer.halves[BACK];
+    let rule = |Decision { memory, state, action, next }| {
+        let state = layer.states[BACK].get(state);
+        let (rows, mut actions) = (half.rows(state, &[]), Tuples::new(state.len()));
+        half.actions(state, rows.clone(), &mut actions);
+        let local = |at: usize, state: u32| &system.units[at].states[state as usize].0;
+        let choose = nodes.iter().filter(|&&(_, at)| system.units[at].is_choice(rows[at])).map(|&(node, at)| {
+            let target = system.units[at].targets(actions.get(action)[at])[0].0;
+            (model.network.name(node).into(), state_name(model, node, local(at, target)).into())
+        });
+        let totals = nodes
+            .iter()
+            .map(|&(node, at)| (model.network.name(node).into(), totals(model, node, local(at, state[at]))));
+        Rule {
+            memory,
+            state: nodes.iter().map(|&(node, at)| state_name(model, node, local(at, state[at])).into()).collect(),
+            totals: totals.filter(|(_, totals)| !totals.is_empty()).collect(),
+            choose: choose.collect(),
+            next,
+        }
+    };
+    let memories = decisions.memories.iter().map(|&([formula, given], staying)| {
+        let given =
+            if given == Residual::TRUE { String::new() } else { format!(" || {}", monitor.spell(given, model)) };
+        format!("{}{given}{}", monitor.spell(formula, model), if staying { ", staying for ever" } else { "" })
+    });
+    Strategy {
+        nodes: nodes.iter().map(|&(node, _)| model.network.name(node).into()).collect(),
+        memories: memories.collect(),
+        rules: decisions.decisions.into_iter().map(rule).collect(),
+        ..Strategy::default()
+    }
+}
+
+fn misfit(message: String) -> Error {
+    Error::input(message).at("the strategy").help("follow a strategy with the model and wiring that it was made for")
+}
+
+/// The nodes whose states the rules of `strategy` test.
+pub(super) fn watched(model: &Model, strategy: &Strategy) -> Result<Vec<NodeId>> {
+    let find =
+        |name: &String| model.network.find(name).ok_or_else(|| misfit(format!("node {name:?} is not in the network")));
+    strategy.nodes.iter().map(find).collect()
+}
+
+/// Adds the memory of `strategy` to `system` as one more unit, and its rules as the controller.
+pub(super) fn bind(model: &Model, strategy: &Strategy, nodes: &[NodeId], system: &mut System) -> Result<()> {
+    strategy.validate()?;
+    let units = nodes.iter().filter_map(|&node| system.unit_of(node)).collect_vec();
+    let key = |node, local| (state_name(model, node, local), totals(model, node, local));
+    let known = nodes.iter().zip(&units).map(|(&node, &unit)| {
+        system.units[unit]
+            .states
+            .iter()
+            .zip(0..)
+            .map(|((local, _), id)| (key(node, local), id))
+            .collect::<FxHashMap<_, u32>>()
+    });
+    let known = known.collect_vec();
+    let names = nodes.iter().map(|&node| model.template_of(node).states.iter().map(|it| &*it.name).collect());
+    let names: Vec<rustc_hash::FxHashSet<&str>> = names.collect();
+    let (memory, mut rules) = (system.units.len(), FxHashMap::default());
+    let [_, half] = super::half::Half::both(system, 0, 0);
+    for rule in &strategy.rules {
+        let mut state = Vec::new();
+        for (at, (node, name)) in strategy.nodes.iter().zip(&rule.state).enumerate() {
+            if !names[at].contains(&**name) {
+                return Err(misfit(format!("node {node:?} has no state {name:?}")));
+            }
+            state.extend(known[at].get(&(name, rule.totals.get(node).cloned().unwrap_or_default())));
+        }
+        // A rule for a state that cannot be reached from this start is never used.
+        if state.len() < nodes.len() {
+            continue;
+        }
+        let mut whole = vec![0; memory];
+        units.iter().zip(&state).for_each(|(&unit, &state)| whole[unit] = state);
+        let (rows, mut orders) = (half.rows(&whole, &[]), vec![(memory, rule.next)]);
+        for (name, target) in &rule.choose {
+            let order = strategy.nodes.iter().position(|node| node == name).and_then(|at| {
+                let (unit, row) = (&system.units[units[at]], rows[units[at]]);
+                let named = |state: &u32| state_name(model, nodes[at], &unit.states[*state as usize].0) == target;
+                let chosen = unit.targets(row).iter().map(|it| it.0).find(named).filter(|_| unit.is_choice(row))?;
+                Some((units[at], chosen))
+            });
+            orders.push(
+                order.ok_or_else(|| misfit(format!("node {name:?} cannot choose {target:?} in {:?}", rule.state)))?,
+            );
+        }
+        state.push(rule.memory);
+        if rules.insert(state, orders).is_some() {
+            return Err(misfit(format!("memory {} has two rules for {:?}", rule.memory, rule.state)));
+        }
+    }
+    if let Some(unwatched) =
+        units.iter().flat_map(|&unit| system.units[unit].wires()).find(|it| !units.contains(&it.unit))
+    {
+        let name = system.units[unwatched.unit].node.map_or("", |node| model.network.name(node));
+        return Err(misfit(format!("the strategy does not watch node {name:?}, which its nodes read")));
+    }
+    drop(half);
+    // Where no rule applies, the memory falls into one more state, in which none does.
+    let lost = strategy.memories.len() as u32;
+    system.units.push(Unit {
+        node: None,
+        last_step: FOREVER,
+        states: vec![(Local::default(), Symbol::default()); lost as usize + 1],
+        start: vec![(strategy.initial_memory, 1.0)],
+        ports: Vec::new(),
+        inputs: 1,
+        table: vec![0; lost as usize + 1],
+        moves: vec![Move { targets: vec![(lost, 1.0)], choice: false, guessed: false }],
+    });
+    system.controller = Some(Controller { watched: units.into_iter().chain([memory]).collect(), rules });
+    system.cut = 0;
+    Ok(())
+}

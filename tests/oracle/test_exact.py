@@ -1,0 +1,160 @@
+"""The exact engine against the slow oracle, against Storm, and against identities. IOANET_CASES sets how many seeds."""
+
+import os
+import random
+
+import formulas
+import network
+import numpy as np
+import product
+import pytest
+import storm
+import workloads
+
+CASES = int(os.environ.get("IOANET_CASES", "60"))
+SEEDS = range(int(os.environ.get("IOANET_SEED", "0")), 10**9)[:CASES]
+
+
+def spread_starts(rng, model):
+    """Gives some templates an initial distribution."""
+    for template in model["templates"].values():
+        if rng.random() < 0.4:
+            by_output = {output: state for state, output in template["states"].items()}
+            first, second = list(by_output.values())[:2]
+            template["initial"] = {first: 0.25, second: 0.75}
+    return model
+
+
+def small_network(rng, seed, choices):
+    """Mostly random networks; else regular ones that are large enough to be split in halves."""
+    if choices or seed % 4:
+        return spread_starts(rng, workloads.mixed(rng.randint(2, 5), seed, choices))
+    family, size = rng.choice([("ring", 5), ("epidemic", 8), ("herman", 7), ("social", 3)])
+    return spread_starts(rng, workloads.FAMILIES[family](size, seed))
+
+
+def results(ioanet, path, *arguments):
+    return ioanet("check", path, "--engine", "exact", *arguments)["results"]
+
+
+def encloses(result, value, slack=1e-9):
+    lower, upper = float(result["lower"]), float(result["upper"])
+    tight = lower == upper or upper - lower <= 1e-6 * lower
+    return tight and lower * (1 - slack) - 1e-15 <= value <= upper * (1 + slack) + 1e-15
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_bounded_formulas_agree_with_the_oracle(ioanet, tmp_path, seed):
+    rng, choices, horizon = random.Random(seed), seed % 3 == 2, 4
+    model = small_network(rng, seed, choices)
+    network.save(model, tmp_path / "model.toml")
+    oracle, atoms = product.Product(model), formulas.random_atoms(rng, model, 2)
+    first, second = (formulas.random_bounded(rng, 2, horizon) for _ in range(2))
+    expected = {}
+    for formula in (first, second):
+        for name, best in [("Pmax", np.maximum), ("Pmin", np.minimum)][: 1 + choices]:
+            value = oracle.probability(formula, atoms, horizon, best)
+            expected[f"{name}=? [ {formulas.text(formula, atoms)} ]"] = value
+    if not choices and value > 0:
+        both = oracle.probability(("&", first, second), atoms, horizon)
+        expected[f"P=? [ {formulas.text(first, atoms)} || {formulas.text(second, atoms)} ]"] = both / value
+    found = {result["property"]: result["value"] for result in results(ioanet, tmp_path / "model.toml", *expected)}
+    assert found == pytest.approx(expected, abs=1e-9)
+
+
+@pytest.mark.parametrize("seed", SEEDS[: CASES // 3])
+def test_a_sweep_equals_its_members(ioanet, tmp_path, seed):
+    rng = random.Random(seed)
+    model = rng.choice([workloads.mixed(7, seed), workloads.ring(7, seed), workloads.social(5, seed)])
+    network.save(spread_starts(rng, model), tmp_path / "model.toml")
+    a, b = (text for text, _ in formulas.random_atoms(rng, model, 2))
+    shapes = [f"F<=L {a}", f"X^L {a}", f"G<=L ({a} => (F<=2 {b}))", f"{a} U[2,L] {b}", f"(F<=L {a}) & (G F {b})"]
+    asked = f"P=? [ {shapes[seed % len(shapes)]} ]"
+    swept = results(ioanet, tmp_path / "model.toml", asked, "--const", "L=0:5:30")
+    alone = results(ioanet, tmp_path / "model.toml", *(asked.replace("L", str(k)) for k in range(5, 31, 5)))
+    assert [it["value"] for it in swept[1:]] == pytest.approx([it["value"] for it in alone], rel=1e-6, abs=1e-15)
+
+
+def unbounded_case(seed):
+    """A network, and a property of it in our words and in Storm's."""
+    rng, choices = random.Random(seed), seed % 2 == 1
+    family = workloads.mixed if seed % 10 >= 8 else workloads.trapped
+    model = family(rng.randint(2, 3), seed, choices)
+    atoms = formulas.random_atoms(rng, model, 3)
+    query = rng.choice(["Pmin", "Pmax"]) if choices else "P"
+    if seed % 7 == 0:
+        asked = f"S=? [ {atoms[0][0]} ]" if seed % 4 == 0 else f"T{query[1:]}=? [ F ({atoms[0][0]} | {atoms[1][0]}) ]"
+        return model, [(asked, asked)]
+    candidates = [formulas.random_unbounded(rng, 3, rng.randint(1, 5)) for _ in range(12)]
+    spelled = [[formulas.text(it, atoms) for it in (formula, formulas.for_storm(formula))] for formula in candidates]
+    return model, [(f"{query}=? [ {ours} ]", f"{query}=? [ !(!{theirs}) ]") for ours, theirs in spelled]
+
+
+def most_telling(found):
+    """The position of a result strictly between 0 and 1, if there is one: the others say less."""
+    return next((at for at, result in enumerate(found) if 0 < float(result["value"]) < 1), 0)
+
+
+@pytest.mark.parametrize("seed", SEEDS)
+def test_unbounded_properties_agree_with_storm(ioanet, tmp_path, record_property, seed):
+    model, candidates = unbounded_case(seed)
+    network.save(model, tmp_path / "model.toml")
+    found = results(ioanet, tmp_path / "model.toml", *(ours for ours, _ in candidates))
+    at = most_telling(found) if seed % 5 else 0
+    value = storm.check(model, candidates[at][1], "exact" if candidates[at][1][0] == "P" else "sparse")[0]
+    record_property("strictly_inside", value not in (0, 1, float("inf")))
+    assert encloses(found[at], value, 1e-9 if candidates[at][1][0] == "P" else 2e-6), (found[at], value)
+
+
+@pytest.mark.parametrize("seed", SEEDS[: CASES // 2])
+def test_opposites_sum_to_one_and_strategies_reach_their_value(ioanet, tmp_path, seed):
+    rng, path, strategy = random.Random(seed), tmp_path / "model.toml", tmp_path / "strategy.json"
+    model = spread_starts(rng, (workloads.trapped if seed % 3 else workloads.mixed)(rng.randint(2, 3), seed, True))
+    network.save(model, path)
+    atoms = formulas.random_atoms(rng, model, 3)
+    candidates = [formulas.text(formulas.random_unbounded(rng, 3, rng.randint(1, 6)), atoms) for _ in range(12)]
+    most = results(ioanet, path, *(f"Pmax=? [ {formula} ]" for formula in candidates))
+    least = results(ioanet, path, *(f"Pmin=? [ !{formula} ]" for formula in candidates))
+    assert [a["value"] + b["value"] for a, b in zip(most, least, strict=True)] == pytest.approx([1] * 12, abs=1e-7)
+
+    formula, other = candidates[most_telling(most)], formulas.text(formulas.random_bounded(rng, 3, 5), atoms)
+    possible = [it for it, result in zip(candidates, most, strict=True) if result["value"] > 0]
+    queries = [("P", formula), ("P", other), ("T", f"F {atoms[0][0]}")]
+    for letter, inside in queries + [("P", f"{formula} || {given}") for given in possible[-1:]]:
+        for extreme in ("min", "max"):
+            [plain] = results(ioanet, path, f"{letter}{extreme}=? [ {inside} ]")
+            [best] = results(ioanet, path, plain["property"], "--strategy", strategy)
+            [followed] = results(ioanet, path, f"{letter}=? [ {inside} ]", "--follow", strategy)
+            assert encloses(plain, float(best["value"])), (plain, best)
+            assert encloses(followed, float(best["value"])), (followed, best)
+
+
+@pytest.mark.parametrize("seed", SEEDS[: CASES // 3])
+def test_extreme_conditionals_agree_with_storm(ioanet, tmp_path, seed):
+    rng = random.Random(seed)
+    model = workloads.trapped(3, seed, True)
+    network.save(model, tmp_path / "model.toml")
+    goals = [f"F ({node}={trap})" for node in ("n2", "n3") for trap in ("won", "lost")]
+    possible = results(ioanet, tmp_path / "model.toml", *(f"Pmax=? [ {goal} ]" for goal in goals))
+    given = rng.choice([goal for goal, result in zip(goals, possible, strict=True) if result["value"] > 0])
+    asked = f"{rng.choice(['Pmin', 'Pmax'])}=? [ {rng.choice([goal for goal in goals if goal != given])} || {given} ]"
+    [found] = results(ioanet, tmp_path / "model.toml", asked)
+    assert encloses(found, storm.check(model, asked, "exact")[0]), found
+
+
+@pytest.mark.parametrize(
+    ("family", "size", "asked", "value", "digits"),
+    [
+        ("social", 6, "P=? [ F<=20 u1=share ]", 0.3596215673, 9),
+        ("social", 7, "P=? [ F<=20 u1=share ]", 0.3649286697, 9),
+        ("ring", 10, "P=? [ F<=30 count(rain)>=10 ]", 0.0049488399, 9),
+        ("epidemic", 13, "P=? [ F<=30 p13=ill ]", 0.5443871217, 9),
+        ("herman", 15, 'P=? [ F<=30 "stable" ]', 0.7311421289, 9),
+        ("epidemic", 12, "P=? [ F p12=ill ]", 0.608985, 5),
+        ("herman", 13, 'T=? [ F "stable" ]', 18.34616, 4),
+        ("ring", 9, "S=? [ s1=rain ]", 0.402643, 5),
+    ],
+)
+def test_values_that_storm_and_prism_found(ioanet, tmp_path, family, size, asked, value, digits):
+    network.save(workloads.FAMILIES[family](size), tmp_path / "model.toml")
+    assert results(ioanet, tmp_path / "model.toml", asked)[0]["value"] == pytest.approx(value, abs=10**-digits)
