@@ -52,6 +52,7 @@ impl Show {
                 engine: self.engine.engine()?,
                 sampling: Sampling { precision: self.engine.precision(), seed: invocation.seed, ..Sampling::default() },
                 start: self.start.resolve(&model, &self.model, context)?,
+                ..CheckOptions::default()
             };
             report.answers = crate::check(&model, &properties, &options, context)?;
         }

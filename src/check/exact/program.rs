@@ -9,7 +9,6 @@ use fearless_simd::f64x8;
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
 use indexmap::IndexSet;
-use itertools::izip;
 use rustc_hash::FxBuildHasher;
 
 use super::budget::Resources;
@@ -150,9 +149,9 @@ impl Program {
 
 /// The slots that `run` writes, and the two that it reads for each.
 #[inline(always)]
-fn operands<T>(slots: &[Cell<T>], run: Run) -> impl Iterator<Item = (&Cell<T>, &Cell<T>, &Cell<T>)> {
-    let from = |first: u32| &slots[first as usize..first as usize + run.length as usize];
-    izip!(from(run.to), from(run.a), from(run.b))
+fn operands<T>(slots: &[Cell<T>], run: Run) -> (&[Cell<T>], &[Cell<T>], &[Cell<T>]) {
+    let (to, a, b, length) = (run.to as usize, run.a as usize, run.b as usize, run.length as usize);
+    (&slots[to..to + length], &slots[a..a + length], &slots[b..b + length])
 }
 
 #[simd]
@@ -160,8 +159,9 @@ pub(super) fn run_numbers<S: Simd>(_: S, program: &Program, factors: &[[f64; 3]]
     let slots = Cell::from_mut(slots).as_slice_of_cells();
     for &run in &program.runs {
         let [p, q, constant] = factors[run.factors as usize];
-        for (to, a, b) in operands(slots, run) {
-            to.set(p * a.get() + (q * b.get() + constant));
+        let (to, a, b) = operands(slots, run);
+        for at in 0..to.len() {
+            to[at].set(p * a[at].get() + (q * b[at].get() + constant));
         }
     }
 }
@@ -172,9 +172,10 @@ pub(super) fn run_lines<S: Simd>(simd: S, program: &Program, factors: &[[f64; 3]
     for &run in &program.runs {
         let [p, q, constant] = factors[run.factors as usize];
         let (p, q, constant) = (f64x8::splat(simd, p), f64x8::splat(simd, q), f64x8::splat(simd, constant));
-        for (to, a, b) in operands(slots, run) {
-            let (a, b) = (f64x8::simd_from(simd, a.get().0), f64x8::simd_from(simd, b.get().0));
-            to.set(Line(a.mul_add(p, b.mul_add(q, constant)).into()));
+        let (to, a, b) = operands(slots, run);
+        for at in 0..to.len() {
+            let (a, b) = (f64x8::simd_from(simd, a[at].get().0), f64x8::simd_from(simd, b[at].get().0));
+            to[at].set(Line(a.mul_add(p, b.mul_add(q, constant)).into()));
         }
     }
 }
