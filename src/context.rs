@@ -1,9 +1,10 @@
 //! What every long call is given: threads, a memory budget, a way to report, and a way to be stopped.
 
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 
 use crate::error::{Error, Result};
+use crate::executor::Executor;
 use crate::limits;
 
 /// Receives what a job has to say while it runs. Calls may come from any thread.
@@ -22,6 +23,7 @@ pub struct Context {
     pool: Arc<OnceLock<Result<rayon::ThreadPool>>>,
     memory: Arc<OnceLock<u64>>,
     observer: Option<Arc<dyn Observer>>,
+    executor: Option<Arc<dyn Executor>>,
     cancelled: Arc<AtomicBool>,
 }
 
@@ -44,10 +46,20 @@ impl Context {
         Self { observer: Some(observer), ..self }
     }
 
-    /// The same resources, with notes and progress dropped: for the inner jobs of a larger one.
+    /// Sends the parts of statistical checks, uncertainty and folds to `executor`. Results do not depend on it.
+    #[must_use]
+    pub fn with_executor(self, executor: Arc<dyn Executor>) -> Self {
+        Self { executor: Some(executor), ..self }
+    }
+
+    pub(crate) fn executor(&self) -> Option<&dyn Executor> {
+        self.executor.as_deref()
+    }
+
+    /// The same threads and memory, with notes and progress dropped: for the inner jobs of a larger one.
     #[must_use]
     pub fn quiet(&self) -> Self {
-        Self { observer: None, ..self.clone() }
+        Self { observer: None, executor: None, ..self.clone() }
     }
 
     /// Makes every job that runs with this context, or a clone of it, stop soon.
@@ -73,7 +85,7 @@ impl Context {
 
     /// How many parts of a job can be under way at once. Ask inside [`Self::install`].
     pub fn parallelism(&self) -> usize {
-        rayon::current_num_threads()
+        self.executor().map_or_else(rayon::current_num_threads, |executor| executor.workers().max(1))
     }
 
     /// The memory budget in bytes.
@@ -106,6 +118,12 @@ impl Context {
             observer.progress(task, done, total);
         }
         self.proceed()
+    }
+
+    /// A function that any thread calls when it has finished one of the `total` units of `task`.
+    pub fn counter(&self, task: &'static str, total: u64) -> impl Fn() -> Result<()> + Sync {
+        let done = AtomicU64::new(0);
+        move || self.progress(task, done.fetch_add(1, Ordering::Relaxed) + 1, total)
     }
 }
 

@@ -28,6 +28,8 @@ pub const EXACT_NODES: usize = 2000;
 pub const SWEEP: usize = 100_000;
 /// Runs of one simulation.
 pub const RUNS: u64 = 1_000_000_000_000;
+/// Values that one call of `influence` works out.
+pub const INFLUENCES: usize = 20_000_000;
 /// Threads.
 pub const THREADS: usize = 1024;
 /// Rows of a table of observations, skipped times included.

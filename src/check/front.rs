@@ -1,6 +1,8 @@
 //! From properties to questions, to an engine, to results.
 
-use super::{CheckOptions, CheckResult, Checked, Engine, Measure, Question, Strategy, answer, exact};
+use super::{
+    CheckOptions, CheckResult, Checked, Engine, Measure, Question, Strategy, against, answer, exact, uncertainty,
+};
 use crate::context::Context;
 use crate::error::{Error, Result};
 use crate::model::{Model, Resolver};
@@ -9,6 +11,9 @@ use crate::syntax::{Comparison, Extreme, Property};
 /// Answers each property at each value of its constants.
 pub fn check(model: &Model, properties: &[Property], options: &CheckOptions, context: &Context) -> Result<Checked> {
     model.require_learned()?;
+    if options.uncertainty {
+        uncertainty::require_counts(model)?;
+    }
     for name in options.constants.names() {
         if !properties.iter().flat_map(Property::constants).any(|used| used.text == name) {
             context.note(format!("no property uses the constant {name}"));
@@ -22,6 +27,10 @@ pub fn check(model: &Model, properties: &[Property], options: &CheckOptions, con
         let constants = options.constants.combinations(|name| used.iter().any(|it| it.text == name));
         let questions = constants.iter().map(|constants| Question::resolve(property, constants, &mut resolver));
         let asked = questions.collect::<Result<Vec<_>>>().and_then(|questions| directed(model, questions, options));
+        let asked = asked.and_then(|directions| match options.against {
+            Some(_) => against::require_testable(model, &directions[0]).map(|()| directions),
+            None => Ok(directions),
+        });
         sweeps.push((property, constants, asked.map_err(|error| property.locate(error))?));
     }
     let mut checked = Checked::default();
@@ -58,8 +67,11 @@ pub fn check(model: &Model, properties: &[Property], options: &CheckOptions, con
                 shortfall: answer.shortfall.clone(),
                 runs: answer.runs,
                 approximate: answer.approximate,
+                data_interval: None,
+                against: None,
             });
         }
+        weigh_data(model, &directions, options, &mut checked.results[first..], context)?;
         remark(property, &checked.results[first..], context);
     }
     Ok(checked)
@@ -101,6 +113,36 @@ fn require_one_extreme(model: &Model, questions: usize, options: &CheckOptions) 
         () => return Ok(()),
     };
     Err(Error::input(fault).at("--strategy").help(remedy))
+}
+
+/// Adds to the results of one property what the data says of them, as far as `options` asks.
+fn weigh_data(
+    model: &Model,
+    directions: &[Vec<Question>],
+    options: &CheckOptions,
+    results: &mut [CheckResult],
+    context: &Context,
+) -> Result<()> {
+    for questions in directions.iter().filter(|_| options.uncertainty) {
+        let ranges =
+            context.install(|| uncertainty::data_intervals(model, questions, options, results[0].engine, context))?;
+        for (result, [low, high]) in results.iter_mut().zip(ranges) {
+            let [least, most] = result.data_interval.unwrap_or([result.value; 2]);
+            result.data_interval = Some([low.min(least), high.max(most)]);
+        }
+    }
+    if let Some(observations) = &options.against {
+        let tests =
+            context.install(|| against::test(model, &directions[0], observations, options.sampling.seed, context))?;
+        if tests.contains(&None) {
+            context.note(format!(
+                "{}: where no fit is given, the data or the model has no whole window that meets the condition",
+                results[0].property
+            ));
+        }
+        results.iter_mut().zip(tests).for_each(|(result, test)| result.against = test);
+    }
+    Ok(())
 }
 
 /// Says what the numbers of one property do not.

@@ -3,6 +3,7 @@
 //! The front resolves each property and each value of its constants into a [`Question`], hands the questions to an
 //! engine, and turns the engine's bounds into results and verdicts.
 
+mod against;
 mod auto;
 pub mod exact;
 mod front;
@@ -11,7 +12,9 @@ mod question;
 mod result;
 pub mod statistical;
 mod strategy;
+pub(crate) mod uncertainty;
 
+pub use against::Against;
 pub use auto::{answer, choose};
 pub use front::check;
 pub use options::{CheckOptions, Engine};

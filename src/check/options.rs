@@ -2,11 +2,13 @@
 
 use std::fmt;
 use std::str::FromStr;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
 use super::Sampling;
 use super::Strategy;
+use crate::data::Observations;
 use crate::error::{Error, Result};
 use crate::model::Start;
 use crate::syntax::Sweep;
@@ -58,4 +60,8 @@ pub struct CheckOptions {
     pub strategy: bool,
     /// Check the chain that this strategy makes of an MDP.
     pub follow: Option<Strategy>,
+    /// Also give the range of each value that is due to finite training data.
+    pub uncertainty: bool,
+    /// Also test the model on these observations.
+    pub against: Option<Arc<Observations>>,
 }

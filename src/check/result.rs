@@ -5,7 +5,7 @@ use std::fmt;
 use itertools::Itertools;
 use serde::{Serialize, Serializer};
 
-use super::{Engine, Strategy};
+use super::{Against, Engine, Strategy};
 use crate::syntax::Constants;
 
 /// The results of [`check`](super::check): one for each property and value of its constants.
@@ -57,11 +57,23 @@ pub struct CheckResult {
     /// The confidence rests on the central limit theorem, as for rare events, and is not guaranteed.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub approximate: bool,
+    /// The 95% range of the value that is due to finite training data, if that was asked for.
+    #[serde(skip_serializing_if = "Option::is_none", serialize_with = "range")]
+    pub data_interval: Option<[f64; 2]>,
+    /// How the model fares on observations, if that was asked for and some window of them can tell.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub against: Option<Against>,
 }
 
 /// JSON has no infinity.
 fn number<S: Serializer>(value: &f64, serializer: S) -> Result<S::Ok, S::Error> {
     if value.is_infinite() { serializer.serialize_str("inf") } else { serializer.serialize_f64(*value) }
+}
+
+fn range<S: Serializer>(range: &Option<[f64; 2]>, serializer: S) -> Result<S::Ok, S::Error> {
+    #[derive(Serialize)]
+    struct Number(#[serde(serialize_with = "number")] f64);
+    range.map(|ends| ends.map(Number)).serialize(serializer)
 }
 
 impl Checked {
@@ -77,7 +89,7 @@ impl Checked {
 }
 
 /// `value` with at most `digits` significant digits, never rounded to 0 or 1 unless it is that.
-fn rounded(value: f64, digits: usize) -> String {
+pub(super) fn rounded(value: f64, digits: usize) -> String {
     let near: f64 = format!("{value:.*e}", digits - 1).parse().unwrap_or(value);
     match near {
         1.0 => value.to_string(),
@@ -115,7 +127,13 @@ impl fmt::Display for Checked {
             writeln!(f, "{name}{}", sweep[0].property)?;
             let heads = sweep.iter().map(|it| it.constants.iter().map(|(name, n)| format!("{name}={n}  ")).join(""));
             let width = heads.clone().map(|head| head.chars().count()).max().unwrap_or(0);
-            heads.zip(sweep).try_for_each(|(head, result)| writeln!(f, "  {head:width$}{result}"))?;
+            for (head, result) in heads.zip(sweep) {
+                writeln!(f, "  {head:width$}{result}")?;
+                if let Some([low, high]) = result.data_interval.map(|ends| ends.map(|end| rounded(end, 4))) {
+                    writeln!(f, "  {:width$}the training data allows {low} to {high} (95%)", "")?;
+                }
+                result.against.iter().try_for_each(|against| writeln!(f, "  {:width$}{against}", ""))?;
+            }
         }
         self.strategy.iter().try_for_each(|strategy| strategy.fmt(f))
     }

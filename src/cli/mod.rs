@@ -2,8 +2,11 @@
 
 mod check;
 mod completions;
+mod demo;
 mod engine;
 mod export;
+mod forecast;
+mod influence;
 mod learn;
 mod options;
 mod score;
@@ -15,6 +18,7 @@ use std::ffi::OsString;
 use std::sync::Arc;
 
 use clap::{Parser, Subcommand};
+pub use options::memory;
 use terminal::Terminal;
 
 use crate::{Context, ErrorKind, Result};
@@ -49,8 +53,11 @@ Exit status: 0; 1 when a threshold is false; 2 for bad input; 3 when a limit was
 
 #[derive(Subcommand)]
 enum Command {
+    Demo(demo::Demo),
     Learn(learn::Learn),
     Check(check::Check),
+    Influence(influence::Influence),
+    Forecast(forecast::Forecast),
     Score(score::Score),
     Simulate(simulate::Simulate),
     Show(show::Show),
@@ -94,7 +101,11 @@ impl Command {
     fn run(self, invocation: &Invocation) -> Result<Status> {
         match self {
             Self::Learn(command) => command.run(invocation),
+            Self::Demo(command) => command.run(invocation),
             Self::Check(command) => command.run(invocation),
+            Self::Influence(command) => command.run(invocation),
+            Self::Forecast(command) => command.run(invocation),
+
             Self::Score(command) => command.run(invocation),
             Self::Simulate(command) => command.run(invocation),
             Self::Show(command) => command.run(invocation),

@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use indexmap::IndexSet;
+use serde::{Deserialize, Serialize};
 
 use super::Times;
 use crate::error::Result;
@@ -14,7 +15,7 @@ pub type Code = u16;
 pub const MISSING: Code = Code::MAX;
 
 /// Consecutive steps that start from the initial state.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Run {
     /// Its name in the table.
     pub name: String,
@@ -23,7 +24,7 @@ pub struct Run {
 }
 
 /// The outputs of some nodes over some runs.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Observations {
     /// The nodes, one for each column.
     pub nodes: IndexSet<String>,
@@ -33,7 +34,8 @@ pub struct Observations {
     pub runs: Vec<Run>,
     /// The cells, column after column.
     pub cells: Vec<Code>,
-    /// The times of the rows.
+    /// The times of the rows. Workers have no use for them, and are not sent them.
+    #[serde(skip)]
     pub times: Times,
 }
 

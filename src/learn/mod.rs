@@ -26,8 +26,9 @@ use rayon::prelude::*;
 pub use report::{DriverReport, HeldOut, Learned, TemplateReport};
 
 use crate::context::Context;
-use crate::data::{self, Fold, Observations, Table, TableOptions, Wiring};
+use crate::data::{self, Observations, Table, TableOptions, Wiring};
 use crate::error::Result;
+use crate::executor::{Purpose, Spread, cut};
 use crate::model::{Model, Node, Template, TemplateId};
 use crate::syntax::normalised;
 
@@ -62,22 +63,34 @@ pub fn learn(
     context: &Context,
 ) -> Result<Learned> {
     options.check()?;
-    let folds: Option<Vec<Fold>> =
-        options.folds.map(|count| data::folds(observations, count).map(Vec::from_iter)).transpose()?;
-    let quiet = context.quiet();
-    let held_out = |fold: &Fold| {
-        let learned = fit::fit(network, &fold.training(), options, &quiet)?;
-        Ok(fold.score(&learned.model, &quiet)?.log_likelihood_per_step)
+    let folds = options.folds.map(|count| data::folds(observations, count).map(|folds| folds.len())).transpose()?;
+    let held_out = |count: usize| {
+        let spread = Spread::new(Purpose::Folds, &(observations, network, options), context);
+        spread.run(&cut(0..count as u64, count), |parts| {
+            parts.par_iter().map(|part| score_fold(observations, network, options, part.start, context)).collect()
+        })
     };
     context.install(|| {
-        let (learned, scores) = rayon::join(
-            || fit::fit(network, observations, options, context),
-            || folds.map(|folds| folds.par_iter().map(held_out).collect::<Result<Vec<f64>>>()).transpose(),
-        );
+        let (learned, scores) =
+            rayon::join(|| fit::fit(network, observations, options, context), || folds.map(held_out).transpose());
         let learned = learned?;
         let held_out = scores?.map(|folds| HeldOut { mean: folds.iter().sum::<f64>() / folds.len() as f64, folds });
         Ok(Learned { held_out, ..learned })
     })
+}
+
+/// The held-out likelihood of the fold at `position`, under a model learned without it.
+pub(crate) fn score_fold(
+    observations: &Observations,
+    network: &Model,
+    options: &LearnOptions,
+    position: u64,
+    context: &Context,
+) -> Result<f64> {
+    let fold = data::folds(observations, options.folds.unwrap_or(0))?.nth(position as usize);
+    let (fold, quiet) = (fold.expect("parts are positions of folds"), context.quiet());
+    let learned = fit::fit(network, &fold.training(), options, &quiet)?;
+    Ok(fold.score(&learned.model, &quiet)?.log_likelihood_per_step)
 }
 
 /// Reads a table, and learns from it.

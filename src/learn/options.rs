@@ -4,7 +4,7 @@ use std::fmt;
 use std::str::FromStr;
 
 use itertools::Itertools;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
 use crate::limits;
@@ -12,7 +12,7 @@ use crate::model::{Aggregate, AggregateKind, Symbols, split_outside_quotes};
 use crate::syntax::{Bins, normalised};
 
 /// How to learn. The default needs no tuning.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct LearnOptions {
     /// How the states are found.
     pub method: Method,
@@ -35,7 +35,7 @@ pub struct LearnOptions {
 }
 
 /// How the states of a template are found.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Method {
     /// A search for the structure with the best Bayesian score.
@@ -46,7 +46,7 @@ pub enum Method {
 }
 
 /// The threshold of IOAlergia's test. A larger one makes more states.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub enum Epsilon {
     /// The candidate with the best Bayesian information criterion.
     #[default]
@@ -58,7 +58,7 @@ pub enum Epsilon {
 }
 
 /// What the nodes of one template have in common once it is learned.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Share {
     /// States and probabilities.
     #[default]
@@ -70,7 +70,7 @@ pub enum Share {
 }
 
 /// How a template's sources become its input.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub enum Aggregation {
     /// The network's own aggregates; chosen by score where it has none, and in-degrees differ or inputs are too many.
     #[default]
@@ -82,7 +82,7 @@ pub enum Aggregation {
 }
 
 /// An aggregate by its names, spelled `count ill: none < 1 <= some`.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct AggregateRule {
     /// How the amount is made.
     pub kind: AggregateKind,
@@ -93,7 +93,7 @@ pub struct AggregateRule {
 }
 
 /// Whether the network gets a hidden driver.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Driver {
     /// Where the network declares one; and, with the search, where the score says so.
     #[default]

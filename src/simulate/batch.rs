@@ -11,6 +11,8 @@ use super::program::{Program, Unit};
 use super::stream::Stream;
 use super::table::{ByteTable, Table};
 use super::tape::{self, Tape};
+use crate::Context;
+use crate::error::Result;
 use crate::model::{Local, NodeId, StateId};
 
 /// More planes than this do not stay in a core's own cache.
@@ -75,6 +77,15 @@ impl<'a> Batch<'a> {
         self.step += 1;
         dispatch!(self.level, simd => advance(simd, self));
         std::mem::swap(&mut self.planes, &mut self.next_planes);
+    }
+
+    /// Moves every run on to `step`, unless the job is cancelled.
+    pub fn advance_to(&mut self, step: u32, context: &Context) -> Result<()> {
+        while self.step < step {
+            context.proceed()?;
+            self.advance();
+        }
+        Ok(())
     }
 
     /// The current step.

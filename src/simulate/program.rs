@@ -21,6 +21,7 @@ use super::table::Table;
 use crate::Context;
 use crate::compiled::{Cone, FOREVER};
 use crate::error::{Error, Result};
+use crate::executor::cut;
 use crate::model::{Aggregate, AggregateKind, Local, Lookup, Model, NodeId, Part, Start, Symbol, Template};
 
 /// One node, compiled. Its entry is its state, plus `base`, plus the weights of its terms and cuts that hold.
@@ -145,9 +146,8 @@ impl Program {
         context: &Context,
         play: impl Fn(&mut Batch, Range<u64>) -> Result<T> + Sync,
     ) -> Result<Vec<T>> {
-        let size = (batches.end - batches.start).div_ceil(2 * rayon::current_num_threads() as u64).max(1);
-        let shares = batches.clone().step_by(size as usize).map(|first| first..batches.end.min(first + size));
-        self.play_each(&shares.collect_vec(), context, |batch, share| play(batch, share.clone()))
+        let shares = cut(batches, 2 * rayon::current_num_threads());
+        self.play_each(&shares, context, |batch, share| play(batch, share.clone()))
     }
 
     /// Whether some node has a row that the learner made up.

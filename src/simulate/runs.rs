@@ -169,7 +169,7 @@ impl<'a> Plan<'a> {
         match self.options.length {
             Length::Fixed(rows) => rows,
             Length::Geometric(mean) => {
-                let uniform = Stream::new(self.options.seed).child(u64::MAX - 1).uniform(run);
+                let uniform = Stream::new(self.options.seed).named("lengths").uniform(run);
                 ((uniform.ln() / (-mean.recip()).ln_1p()) as u32).saturating_add(1)
             }
         }

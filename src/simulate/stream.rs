@@ -4,12 +4,13 @@
 //! result depends on the order in which threads draw, or on which other nodes are simulated. The generator is SplitMix64.
 
 use fearless_simd::{prelude::*, u8x64, u64x8};
+use serde::{Deserialize, Serialize};
 
 const GAMMA: u64 = 0x9e37_79b9_7f4a_7c15;
 const MULTIPLIERS: [u64; 2] = [0xbf58_476d_1ce4_e5b9, 0x94d0_49bb_1331_11eb];
 
 /// An endless sequence of random words, any of which can be read at once.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct Stream(u64);
 
 impl Stream {
@@ -23,6 +24,12 @@ impl Stream {
     #[must_use]
     pub fn child(self, key: u64) -> Self {
         Self(self.word(key))
+    }
+
+    /// An independent stream for each `purpose`, apart from those that numbers lead to.
+    #[must_use]
+    pub fn named(self, purpose: &str) -> Self {
+        purpose.bytes().fold(self.child(u64::MAX), |stream, byte| stream.child(byte.into()))
     }
 
     /// The word at `position`.

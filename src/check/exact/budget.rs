@@ -13,6 +13,14 @@ pub struct Budget {
 }
 
 impl Budget {
+    /// The budget of each of so many `jobs`, which cost `overhead` each beside the work that they count. Jobs differ
+    /// in size, so each may take twice the mean. Fails if the overhead alone is too much.
+    pub fn share(&self, jobs: usize, overhead: f64) -> Result<impl Fn() -> Self + Sync + use<>> {
+        self.foresee(jobs as f64 * overhead)?;
+        let each = self.left() / (jobs as f64 / 2.0).max(1.0);
+        Ok(move || Self::of(each))
+    }
+
     /// No limit.
     pub fn unlimited() -> Self {
         Self::of(f64::INFINITY)

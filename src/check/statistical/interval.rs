@@ -3,6 +3,8 @@
 //! The intervals are Clopper and Pearson's, which never cover less often than they say. A sample is looked at only at
 //! sizes that are fixed beforehand, and the risks of all looks sum to the risk allowed, so any of them may be the last.
 
+use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 use statrs::distribution::{ContinuousCDF, Normal};
 use statrs::function::beta::beta_reg;
 
@@ -41,8 +43,32 @@ pub fn upper_bound(hits: u64, trials: u64, risk: f64) -> f64 {
     1.0 - lower_bound(trials - hits, trials, risk)
 }
 
+/// The intervals for many counts of one sample, each worked out once.
+pub struct Intervals {
+    look: Look,
+    known: FxHashMap<u64, (f64, f64)>,
+}
+
+impl Intervals {
+    pub fn new(look: Look) -> Self {
+        Self { look, known: FxHashMap::default() }
+    }
+
+    pub fn of(&mut self, hits: u64) -> (f64, f64) {
+        let Look { runs, risk } = self.look;
+        *self.known.entry(hits).or_insert_with(|| (lower_bound(hits, runs, risk), upper_bound(hits, runs, risk)))
+    }
+}
+
+/// How far the true mean of a number between 0 and `most` may lie from that of a sample with this `variance`, by the
+/// empirical Bernstein inequality of Maurer and Pontil.
+pub fn mean_margin(variance: f64, most: f64, Look { runs, risk }: Look) -> f64 {
+    let spread = (2.0 / risk).ln() / (runs - 1) as f64;
+    (2.0 * variance * spread).sqrt() + 7.0 / 3.0 * most * spread
+}
+
 /// How precise a simulated value must be.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Precision {
     /// The greatest distance from the value to either bound.
     pub error: f64,

@@ -10,25 +10,28 @@ pub(crate) mod sampler;
 mod sequential;
 pub(crate) mod signals;
 mod splitting;
+mod supply;
+
+use std::borrow::Cow;
 
 pub use interval::Precision;
-use sampler::{Sampler, batches};
+pub(crate) use rare::play_replicates;
 use sequential::{Estimate, Rules};
+use serde::{Deserialize, Serialize};
+use supply::Supply;
+pub(crate) use supply::play_batches;
 
 use super::{Answer, Measure, Question};
 use crate::error::{Error, Result};
 use crate::logic::{FOREVER, Path};
 use crate::model::{Model, Start};
-use crate::simulate::LANES;
 use crate::{Context, limits};
 
 /// Splitting is for probabilities below this.
 const RARE: f64 = 0.01;
-/// The node-steps that a thread plays between two reports of progress.
-const WORK_BETWEEN_REPORTS: f64 = 2e9;
 
 /// How the statistical engine draws its runs.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Sampling {
     /// The error and the confidence.
     pub precision: Precision,
@@ -69,6 +72,22 @@ pub fn require_simulable(model: &Model, questions: &[Question]) -> Result<()> {
     questions.iter().try_for_each(|question| paths(question).map(drop))
 }
 
+/// All that the statistical engine is told. A worker needs nothing else.
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Brief<'a> {
+    pub model: Cow<'a, Model>,
+    pub questions: Cow<'a, [Question]>,
+    pub start: Cow<'a, Start>,
+    pub sampling: Sampling,
+}
+
+impl<'a> Brief<'a> {
+    pub fn new(model: &'a Model, questions: &'a [Question], start: &'a Start, sampling: &Sampling) -> Self {
+        let (model, start) = (Cow::Borrowed(model), Cow::Borrowed(start));
+        Self { model, questions: questions.into(), start, sampling: sampling.clone() }
+    }
+}
+
 /// Answers questions about a chain from one stream of runs.
 pub fn answer(
     model: &Model,
@@ -78,25 +97,15 @@ pub fn answer(
     context: &Context,
 ) -> Result<Vec<Answer>> {
     require_simulable(model, questions)?;
-    let asked = questions.iter().map(paths).collect::<Result<Vec<_>>>()?;
-    let sampler = Sampler::new(model, &asked, start, sampling.max_steps, sampling.seed, context)?;
-    let rules = Rules::new(sampling, sampler.work())?;
+    let brief = Brief::new(model, questions, start, sampling);
+    let mut supply = Supply::new(&brief, context)?;
+    let rules = Rules::new(sampling, supply.work())?;
     let mut estimates: Vec<Estimate> = questions.iter().map(|question| Estimate::new(question, &rules)).collect();
-    let at_once = batches((WORK_BETWEEN_REPORTS / sampler.work()) as u64 + 1) * context.parallelism() as u64;
-    let mut played = 0;
     while let Some(wanted) = estimates.iter().filter_map(Estimate::wanted).min() {
-        let end = batches(wanted).max(played + 1);
-        let mut parts = Vec::new();
-        for first in (played..end).step_by(at_once as usize) {
-            context.progress("simulating", first, end.max(batches(rules.promised())))?;
-            parts.push(sampler.play(first..end.min(first + at_once), context)?);
-            parts = vec![sampler::sum(parts)];
-        }
-        let runs = (end - played) * LANES as u64;
-        estimates.iter_mut().zip(sampler::sum(parts)).for_each(|(estimate, tally)| estimate.add(tally, runs));
-        played = end;
+        let (tallies, runs) = supply.take(wanted, rules.promised())?;
+        estimates.iter_mut().zip(tallies).for_each(|(estimate, tally)| estimate.add(tally, runs));
         if let Some(position) = estimates.iter().position(Estimate::is_fruitless)
-            && asked[position].1.is_some_and(|given| is_settled_by(start, model, given))
+            && paths(&questions[position])?.1.is_some_and(|given| is_settled_by(start, model, given))
         {
             return Err(Question::impossible_condition());
         }
@@ -107,14 +116,14 @@ pub fn answer(
             && estimate.is_too_rare()
             && question.horizon() != FOREVER
         {
-            rare::refine(model, question, answer, (start, sampling, relative_error), context)?;
+            rare::refine(&brief, question, relative_error, answer, context)?;
         }
     }
     Ok(answers)
 }
 
 /// The formula and the condition of a question that runs can answer.
-fn paths(question: &Question) -> Result<(&Path, Option<&Path>)> {
+pub(crate) fn paths(question: &Question) -> Result<(&Path, Option<&Path>)> {
     match &question.measure {
         Measure::Probability { path, given } => Ok((path, given.as_ref())),
         Measure::Steps(_) | Measure::LongRun(_) => {

@@ -4,16 +4,19 @@
 
 use std::ops::{AddAssign, Range};
 
+use serde::{Deserialize, Serialize};
+
 use super::signals::{Atoms, Builder, Formulas, PartId, Trace, Truth, Verdicts};
+use super::{Brief, Sampling, paths};
 use crate::Context;
 use crate::compiled::Cone;
 use crate::error::Result;
 use crate::logic::{FOREVER, Path};
 use crate::model::{Model, Start};
-use crate::simulate::{Batch, LANES, Lanes, Probes, Program, Readings, Stream};
+use crate::simulate::{Batch, Lanes, Probes, Program, Readings, Stream};
 
 /// How one question fared on some runs. *Perhaps* includes the runs that the step limit left undecided.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Tally {
     /// The runs that perhaps meet the condition.
     pub relevant: u64,
@@ -59,15 +62,10 @@ pub struct Sampler {
 }
 
 impl Sampler {
-    /// A sampler for pairs of a formula and its condition. Those with no step bound are followed for `max_steps`.
-    pub fn new(
-        model: &Model,
-        questions: &[(&Path, Option<&Path>)],
-        start: &Start,
-        max_steps: u32,
-        seed: u64,
-        context: &Context,
-    ) -> Result<Self> {
+    /// Compiles what `brief` asks about.
+    pub fn new(brief: &Brief, context: &Context) -> Result<Self> {
+        let Sampling { max_steps, seed, .. } = brief.sampling;
+        let questions = brief.questions.iter().map(paths).collect::<Result<Vec<_>>>()?;
         let (mut builder, mut last_step) = (Builder::default(), 0);
         let mut add = |path: &Path| {
             last_step = last_step.max(Some(path.horizon()).filter(|&last| last != FOREVER).unwrap_or(max_steps));
@@ -75,7 +73,7 @@ impl Sampler {
         };
         let questions = questions.iter().map(|&(path, given)| (add(path), given.map(&mut add))).collect();
         let (formulas, atoms) = builder.finish();
-        let program = compile(model, &formulas, &atoms, start, context)?;
+        let program = compile(&brief.model, &formulas, &atoms, &brief.start, context)?;
         let mut probes = Probes::default();
         let readings = atoms.iter().map(|atom| probes.add(&program, atom)).collect();
         Ok(Self { program, probes, readings, formulas, questions, last_step, seed })
@@ -89,19 +87,18 @@ impl Sampler {
             + 20.0
     }
 
-    /// The tally of each question over these batches.
-    pub fn play(&self, batches: Range<u64>, context: &Context) -> Result<Vec<Tally>> {
-        let shares = self.program.play_shares(batches, context, |batch, batches| {
+    /// For each range of batches, the tally of each question.
+    pub fn play(&self, parts: &[Range<u64>], context: &Context) -> Result<Vec<Vec<Tally>>> {
+        self.program.play_each(parts, context, |batch, batches| {
             let mut tallies = vec![Tally::default(); self.questions.len()];
             let (mut trace, mut readings) = (Trace::new(&self.formulas), Readings::default());
-            for index in batches {
+            for index in batches.clone() {
                 batch.restart(Stream::new(self.seed).child(index), Lanes::MAX);
                 let guesses = self.follow(batch, &mut trace, &mut readings, context)?;
                 self.count(&mut trace, &guesses, &mut tallies);
             }
             Ok(tallies)
-        })?;
-        Ok(sum(shares))
+        })
     }
 
     /// Records and evaluates the runs until all have their verdicts, or the last step. Gives each step at which more
@@ -164,20 +161,6 @@ impl Sampler {
             tally.guessed += count(guessed & undecided(trace, question));
         }
     }
-}
-
-/// Adds up lists of tallies, position by position.
-pub fn sum(parts: Vec<Vec<Tally>>) -> Vec<Tally> {
-    let add = |mut all: Vec<Tally>, part: Vec<Tally>| {
-        all.iter_mut().zip(part).for_each(|(sum, tally)| *sum += tally);
-        all
-    };
-    parts.into_iter().reduce(add).unwrap_or_default()
-}
-
-/// The batches that hold so many runs.
-pub fn batches(runs: u64) -> u64 {
-    runs.div_ceil(LANES as u64)
 }
 
 fn verdicts(trace: &Trace<Verdicts>, (formula, given): (PartId, Option<PartId>)) -> (Verdicts, Verdicts) {

@@ -11,6 +11,8 @@
 
 use std::ops::Range;
 
+use serde::{Deserialize, Serialize};
+
 use super::sampler::compile;
 use super::signals::{Builder, Formulas, PartId, Trace, Truth};
 use crate::Context;
@@ -91,12 +93,17 @@ impl Gauge {
 }
 
 /// The way from the runs within one distance to those within a smaller one.
-#[derive(Clone, Copy)]
-struct Stage {
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct Stage {
     to: f32,
     moves: u32,
     /// The share of a run's random numbers that a move redraws.
     redrawn: f64,
+}
+
+/// The runs that one replicate plays.
+pub fn runs(stages: &[Stage]) -> u64 {
+    stages.iter().map(|stage| u64::from(stage.moves) * LANES as u64).sum()
 }
 
 /// All that is needed to play replicates for one bounded formula.
@@ -107,47 +114,38 @@ pub struct Splitter {
     formulas: Formulas,
     root: PartId,
     last_step: u32,
-    stages: Vec<Stage>,
     stream: Stream,
 }
 
 impl Splitter {
-    /// Finds levels that lead to `path`; `None` if at some level no run comes any nearer.
-    pub fn new(model: &Model, path: &Path, start: &Start, stream: Stream, context: &Context) -> Result<Option<Self>> {
+    /// Compiles `path`, which has step bounds.
+    pub fn new(model: &Model, path: &Path, start: &Start, stream: Stream, context: &Context) -> Result<Self> {
         let mut builder = Builder::default();
         let root = builder.add(path, false);
         let (formulas, atoms) = builder.finish();
         let (program, mut probes) = (compile(model, &formulas, &atoms, start, context)?, Probes::default());
         let gauges = atoms.iter().map(|atom| Gauge::new(atom, &program, &mut probes)).collect();
-        let mut splitter =
-            Self { program, probes, gauges, formulas, root, last_step: path.horizon(), stages: Vec::new(), stream };
+        let splitter = Self { program, probes, gauges, formulas, root, last_step: path.horizon(), stream };
         let traces = splitter.formulas.values(splitter.last_step) * size_of::<Distances>() as f64;
         let bytes = (2 * splitter.cells() * Tape::CELL_BYTES) as f64 + 2.0 * traces;
         context
             .afford(bytes * rayon::current_num_threads() as f64, "following a rare event in so many nodes and steps")?;
-        Ok(splitter.pilot(context)?.map(|stages| {
-            splitter.stages = stages;
-            splitter
-        }))
+        Ok(splitter)
     }
 
     fn cells(&self) -> usize {
         self.program.work(self.last_step) as usize
     }
 
-    /// The runs that one replicate plays.
-    pub fn runs(&self) -> u64 {
-        self.stages.iter().map(|stage| u64::from(stage.moves) * LANES as u64).sum()
-    }
-
-    /// The cost of one replicate in node-steps.
+    /// The cost of one run in node-steps.
     pub fn work(&self) -> f64 {
-        self.runs() as f64 * (2.0 * self.cells() as f64 + 8.0 * self.formulas.values(self.last_step))
+        3.0 * self.cells() as f64 + 8.0 * self.formulas.values(self.last_step)
     }
 
-    fn pilot(&self, context: &Context) -> Result<Option<Vec<Stage>>> {
+    /// Finds levels that lead to the formula; `None` if at some level no run comes any nearer.
+    pub fn pilot(&self, context: &Context) -> Result<Option<Vec<Stage>>> {
         let mut batch = Batch::new(&self.program);
-        let mut chains = Chains::new(self, &mut batch, self.stream.child(u64::MAX), context)?;
+        let mut chains = Chains::new(self, &mut batch, self.stream.named("pilot"), context)?;
         let (mut stages, mut redrawn) = (Vec::new(), 1.0f64);
         while chains.level > 0.0 {
             context.progress("finding levels", stages.len() as u64, 0)?;
@@ -174,10 +172,10 @@ impl Splitter {
     }
 
     /// One unbiased estimate from each of these replicates.
-    pub fn play(&self, replicates: Range<u64>, context: &Context) -> Result<Vec<f64>> {
+    pub fn play(&self, stages: &[Stage], replicates: Range<u64>, context: &Context) -> Result<Vec<f64>> {
         self.program.play_each(&replicates.collect::<Vec<_>>(), context, |batch, &index| {
             let (mut chains, mut product) = (Chains::new(self, batch, self.stream.child(index), context)?, 1.0);
-            for &stage in &self.stages {
+            for &stage in stages {
                 if product > 0.0 {
                     product *= chains.descend(stage)?;
                 }

@@ -1,0 +1,253 @@
+//! How much one node's output now changes the chance that another shows it later.
+//!
+//! Nodes start independently, so to condition on a source is to change its start. Each value is therefore the
+//! difference between two forecasts, and is 0 where the wiring leaves no way from source to target in time.
+
+use std::fmt;
+use std::sync::Arc;
+
+use itertools::Itertools;
+use rayon::prelude::*;
+use rustc_hash::{FxHashMap, FxHashSet};
+use serde::Serialize;
+
+use super::paired;
+use super::shared::{Bounded, budgets, evidence, grid, marginals, prepare};
+use crate::check::exact::Budget;
+use crate::check::{CheckOptions, Engine, Precision, choose};
+use crate::error::{Error, Result};
+use crate::model::{Local, Model, NodeId, Start, StateId, Symbol};
+use crate::syntax::normalised;
+use crate::{Context, limits};
+
+/// Past so many entries, pairs that the wiring keeps apart are not listed.
+const LISTED_IN_FULL: usize = 1_000_000;
+
+/// The options of [`influence`].
+#[derive(Clone, Debug)]
+pub struct InfluenceOptions {
+    /// The output whose spread is measured.
+    pub output: String,
+    /// How many steps ahead to look.
+    pub steps: Vec<i64>,
+    /// The nodes whose influence is wanted; all, if none is named.
+    pub sources: Vec<String>,
+    /// The nodes on which it is measured; all, if none is named.
+    pub targets: Vec<String>,
+    /// Where the network stands at step 0.
+    pub start: Start,
+    /// The engine.
+    pub engine: Engine,
+    /// How precise each simulated value must be.
+    pub precision: Precision,
+    /// The seed of a simulation.
+    pub seed: u64,
+}
+
+impl Default for InfluenceOptions {
+    fn default() -> Self {
+        let (output, sources, targets, start, engine, precision) = Default::default();
+        Self { output, steps: (1..=5).collect(), sources, targets, start, engine, precision, seed: 0 }
+    }
+}
+
+/// The result of [`influence`].
+#[derive(Clone, Debug, Serialize)]
+pub struct Influence {
+    /// The output whose spread was measured.
+    pub output: String,
+    /// By source, then target, then step.
+    pub influence: Vec<InfluenceEntry>,
+    /// The probability with which each entry's bounds hold, unless they surely do.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub confidence: Option<f64>,
+}
+
+/// The influence of one node on another.
+#[derive(Clone, Debug, Serialize)]
+pub struct InfluenceEntry {
+    /// The node that shows the output at step 0.
+    pub source: Arc<str>,
+    /// The node that may show it later.
+    pub target: Arc<str>,
+    /// How much later.
+    pub steps: u32,
+    /// The change in the target's probability.
+    #[serde(flatten)]
+    pub change: Bounded,
+}
+
+/// One source, with the start that is compared with the given one.
+pub(super) struct Source {
+    pub node: NodeId,
+    pub altered: Vec<(Local, f64)>,
+    /// It surely starts with the output, so the altered start is the one without.
+    is_reversed: bool,
+    /// The targets within its reach, in order, each with its distance.
+    pub reach: Vec<(NodeId, u32)>,
+}
+
+pub(super) struct Job<'a> {
+    pub model: &'a Model,
+    pub options: &'a InfluenceOptions,
+    pub context: &'a Context,
+    pub output: Symbol,
+    pub steps: Vec<u32>,
+    pub sources: Vec<Source>,
+}
+
+/// For each pair of nodes: the probability that the target shows the output some steps on, given that the source
+/// shows it at step 0, less that probability with nothing given.
+///
+/// Where it is certain whether the source starts with the output, this compares starting it with and without.
+pub fn influence(model: &Model, options: &InfluenceOptions, context: &Context) -> Result<Influence> {
+    let steps = prepare(model, "influence", &options.steps, options.precision)?;
+    let output = find_output(model, &options.output)?;
+    let targets = chosen(model, &options.targets, output).map_err(|error| error.at("--target"))?;
+    let sources = chosen(model, &options.sources, output).map_err(|error| error.at("--source"))?;
+    let sources = sources.into_iter().filter_map(|node| Source::new(model, &options.start, node, output)).collect();
+    let mut job = Job { model, options, context, output, steps, sources };
+    let jobs = job.find_reach(&targets)? + targets.len();
+    let exactly = |whole: &Budget| job.exactly(&budgets(whole, jobs, model)?);
+    let changes = choose(options.engine, Ok(()), exactly, || paired::simulate(&job), context)?;
+    Ok(job.named(&targets, changes))
+}
+
+fn find_output(model: &Model, name: &str) -> Result<Symbol> {
+    let templates = model.network.observed().map(|node| model.network.node(node).template).unique();
+    let outputs = templates.flat_map(|template| model.templates[template].outputs()).unique().collect_vec();
+    model.symbols.find(&normalised(name)).filter(|output| outputs.contains(output)).ok_or_else(|| {
+        let error = Error::input(format!("no observed node has the output {name:?}")).at("--output");
+        error.suggest(name, outputs.iter().map(|&output| &model.symbols[output]))
+    })
+}
+
+/// The nodes with these names, or all that can show `output`; in the network's order.
+fn chosen(model: &Model, names: &[String], output: Symbol) -> Result<Vec<NodeId>> {
+    let can = model.templates.iter().map(|template| template.first_with(output).is_some()).collect_vec();
+    let can_show = |node: &NodeId| can[model.network.node(*node).template.index()];
+    if names.is_empty() {
+        return Ok(model.network.observed().filter(can_show).collect());
+    }
+    let named = |name: &String| {
+        Some(model.network.named(&normalised(name))?).filter(can_show).ok_or_else(|| {
+            Error::input(format!("node {name:?} has no output {:?}", &model.symbols[output])).help("leave it out")
+        })
+    };
+    Ok(names.iter().map(named).collect::<Result<Vec<_>>>()?.into_iter().sorted().dedup().collect())
+}
+
+impl Source {
+    /// `None` if the node can show nothing but `output`.
+    fn new(model: &Model, start: &Start, node: NodeId, output: Symbol) -> Option<Self> {
+        let (states, given) = (&model.template_of(node).states, start.of(model, node));
+        let with = given.iter().filter(|(local, _)| states[local.state].output == output).cloned().collect_vec();
+        let is_reversed = with.len() == given.len();
+        let altered = if with.is_empty() || is_reversed {
+            let state = StateId::new(states.iter().position(|state| (state.output == output) != is_reversed)?);
+            let mut altered = Start::default();
+            altered.set(node, given);
+            altered.place(model, node, state);
+            altered.of(model, node).into_vec()
+        } else {
+            let sum: f64 = with.iter().map(|(_, p)| p).sum();
+            with.into_iter().map(|(local, p)| (local, p / sum)).collect()
+        };
+        Some(Self { node, altered, is_reversed, reach: Vec::new() })
+    }
+}
+
+impl Job<'_> {
+    /// Searches outward from each source, and gives the number of pairs that are within reach.
+    fn find_reach(&mut self, targets: &[NodeId]) -> Result<usize> {
+        let model = self.model;
+        let mut readers = vec![Vec::new(); model.network.len()];
+        model.network.ids().for_each(|node| model.reads(node).for_each(|read| readers[read.index()].push(node)));
+        let mut pairs = 0;
+        for source in &mut self.sources {
+            let (mut seen, mut frontier) = (FxHashSet::from_iter([source.node]), vec![source.node]);
+            for distance in 0..=self.steps[self.steps.len() - 1] {
+                let asked = frontier.iter().filter(|node| targets.binary_search(node).is_ok());
+                source.reach.extend(asked.map(|&node| (node, distance)));
+                frontier = frontier
+                    .iter()
+                    .flat_map(|it| &readers[it.index()])
+                    .copied()
+                    .filter(|&it| seen.insert(it))
+                    .collect();
+                if frontier.is_empty() {
+                    break;
+                }
+            }
+            source.reach.sort_unstable();
+            pairs += source.reach.len();
+            if pairs * self.steps.len() > limits::INFLUENCES {
+                return Err(Error::limit(format!("there are more than the limit of {} values", limits::INFLUENCES))
+                    .help("name some nodes with --source or --target, or ask about fewer steps"));
+            }
+            self.context.afford((pairs * self.steps.len() * 2 * size_of::<InfluenceEntry>()) as f64, "the result")?;
+            self.context.proceed()?;
+        }
+        Ok(pairs)
+    }
+
+    /// For each source: the altered forecast less the given one, by target within reach and then step.
+    fn exactly(&self, budget: &(dyn Fn() -> Budget + Sync)) -> Result<Vec<Vec<Bounded>>> {
+        let forecast = |target: NodeId, options: &CheckOptions| {
+            marginals(self.model, (target, &[self.output]), &self.steps, options, &budget(), self.context)
+        };
+        let given = CheckOptions { start: self.options.start.clone(), ..Default::default() };
+        let targets = self.sources.iter().flat_map(|source| &source.reach).map(|it| it.0).unique().collect_vec();
+        let baselines = targets.par_iter().map(|&target| Ok((target, forecast(target, &given)?)));
+        let baselines: FxHashMap<NodeId, Vec<Bounded>> = baselines.collect::<Result<_>>()?;
+        let progress = self.context.counter("calculating", self.sources.len() as u64);
+        let of_source = |source: &Source| {
+            let mut altered = given.clone();
+            altered.start.set(source.node, source.altered.iter().cloned());
+            let changes = source.reach.par_iter().map(|(target, _)| {
+                let pairs = forecast(*target, &altered)?.into_iter().zip(&baselines[target]);
+                Ok(pairs.map(|(altered, given)| altered.plus(given.negated())).collect_vec())
+            });
+            let changes = changes.collect::<Result<Vec<_>>>()?.concat();
+            progress().map(|()| changes)
+        };
+        self.sources.par_iter().map(of_source).collect()
+    }
+
+    fn named(&self, targets: &[NodeId], changes: Vec<Vec<Bounded>>) -> Influence {
+        let in_full = self.sources.len().saturating_mul(targets.len() * self.steps.len()) <= LISTED_IN_FULL;
+        if !in_full {
+            self.context.note("pairs that are too far apart to have any influence are left out");
+        }
+        let mut names: FxHashMap<NodeId, Arc<str>> = FxHashMap::default();
+        let mut name = |node| names.entry(node).or_insert_with(|| self.model.network.name(node).into()).clone();
+        let mut influence = Vec::new();
+        for (source, changes) in self.sources.iter().zip(changes) {
+            let reached = source.reach.iter().map(|it| it.0).collect_vec();
+            for (&target, (at, &steps)) in
+                if in_full { targets } else { &reached }.iter().cartesian_product(self.steps.iter().enumerate())
+            {
+                let found = reached.binary_search(&target).ok().filter(|&found| source.reach[found].1 <= steps);
+                let change = found.map_or(Bounded::ZERO, |found| changes[found * self.steps.len() + at]);
+                let change = if source.is_reversed { change.negated() } else { change };
+                influence.push(InfluenceEntry { source: name(source.node), target: name(target), steps, change });
+            }
+        }
+        let simulated = influence.iter().any(|entry| entry.change.engine == Engine::Simulate);
+        let confidence = simulated.then_some(self.options.precision.confidence);
+        Influence { output: self.model.symbols[self.output].into(), influence, confidence }
+    }
+}
+
+impl fmt::Display for Influence {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let steps = self.influence.iter().map(|it| it.steps).unique().collect_vec();
+        let how = evidence(self.influence.iter().map(|it| it.change), self.confidence);
+        let (some, none): (Vec<_>, Vec<_>) =
+            self.influence.chunks(steps.len().max(1)).partition(|row| row.iter().any(|it| it.change != Bounded::ZERO));
+        let rows = some.iter().map(|row| ([&*row[0].source, &*row[0].target], row.iter().map(|it| it.change)));
+        writeln!(f, "Change in the target's chance of {0:?} when the source has it at step 0 ({how})", self.output)?;
+        writeln!(f, "{}", grid(["source", "target"], &steps, rows))?;
+        if none.is_empty() { Ok(()) } else { writeln!(f, "The other {} pairs have no influence.", none.len()) }
+    }
+}
