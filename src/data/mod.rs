@@ -1,21 +1,17 @@
 //! Observations: tables read into compact codes, and what a model makes of them.
 
-mod clock;
 mod columns;
 mod filter;
 mod folds;
 pub(crate) mod hearing;
-mod layout;
-mod lists;
 mod names;
 mod observations;
 mod options;
-mod outputs;
 mod read;
 mod replay;
 mod score;
 mod table;
-mod timeline;
+mod time;
 mod traces;
 mod wiring;
 
@@ -27,6 +23,6 @@ pub use options::{Case, TableOptions};
 pub use replay::replay;
 pub use score::{ImpossibleStep, NodeScore, Score, score};
 pub use table::{Column, Decimal, Frame, Table, Values, escaped, escaped_header};
-pub use timeline::Times;
+pub use time::Times;
 pub use traces::read_traces;
 pub use wiring::{Wiring, training_set};

@@ -30,6 +30,7 @@ fn ordinary_variants_read_as_the_clean_table() {
         CLEAN.replace("12,", "1.2E+01,#N/A"),
         CLEAN.replace("12,", "heavy,NaN"),
         "\"\",run,time,Canindé,03401\n\"7\",1,0,0,2.5\n8,1,1,12,\n9,2,0,0.5,0\n".into(),
+        "run;time;Canindé;03401\n\"1\";1;0;0;2,5\n\"2\";1;1;12;NA\n\"3\";2;0;0,5;0\n".into(),
         "run,time,Canindé,03401\n2,0,0.5,0\n1,1,12,\n1,0,0,2.5\n".into(),
         "node,output,time,run\n03401,0,0,2\nCanindé,12,1,1\nCanindé,0,0,1\n03401,2.5,0,1\nCanindé,.5,0,2\n".into(),
     ];
@@ -69,6 +70,11 @@ fn columns_in_memory_read_as_a_file_does() {
 fn a_row_of_empty_cells_is_a_missing_step_where_nothing_else_places_rows() {
     assert_reads("a,b\nx,y\n,\ny,x\n,\n,\n", &TableOptions::default(), "a: x ? y; b: y ? x");
     assert_reads("a\nx\n\"\"\ny\n", &TableOptions::default(), "a: x ? y");
+}
+
+#[test]
+fn without_times_the_rows_of_a_run_keep_their_order() {
+    assert_reads("run,a\nq,1\np,2\np,3\nq,4\n", &TableOptions::default(), "a: 1 4 | 2 3");
 }
 
 #[test]

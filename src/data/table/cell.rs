@@ -46,7 +46,7 @@ impl<'a> Cell<'a> {
             Self::Number(number) if (number as i64) as f64 == number => write!(buffer, "{}", number as i64),
             Self::Number(number) => write!(buffer, "{number}"),
             Self::Whole(number) => write!(buffer, "{number}"),
-            Self::Instant(micros) => write!(buffer, "{}", crate::data::clock::spell_instant(micros)),
+            Self::Instant(micros) => write!(buffer, "{}", crate::data::time::clock::spell_instant(micros)),
         };
         buffer
     }

@@ -2,7 +2,7 @@
 
 use super::fields::Record;
 use super::{Cell, name_in};
-use crate::data::clock;
+use crate::data::time::clock;
 use crate::error::{Error, Result, suggestion};
 
 /// The names of a table's columns.

@@ -14,7 +14,7 @@ use rustc_hash::FxBuildHasher;
 
 use super::frame::{self, Slice};
 use super::{Block, Blocks, Column, Frame, Header, Values};
-use crate::data::clock::DAY;
+use crate::data::time::clock::DAY;
 use crate::error::{Error, Result};
 
 /// Yields the rows of a file, group after group.

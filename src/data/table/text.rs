@@ -23,12 +23,12 @@ const SAMPLE_ROWS: usize = 60;
 /// The separators that are tried. Of two that fit equally well the later wins: a comma may be a decimal mark.
 const SEPARATORS: [u8; 4] = *b"|,;\t";
 
-/// `describe` of each of the first rows that are not blank.
-fn sample<T>(text: &[u8], separator: u8, mut describe: impl FnMut(u64, usize, &Record) -> T) -> Vec<T> {
+/// `describe` of each of the first `count` rows that are not blank.
+fn sample<T>(text: &[u8], separator: u8, count: usize, mut describe: impl FnMut(u64, usize, &Record) -> T) -> Vec<T> {
     let mut rows = Vec::new();
     records(text, separator, |line, end, record| {
         rows.extend((!record.is_blank()).then(|| describe(line, end, &record)));
-        if rows.len() == SAMPLE_ROWS { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        if rows.len() == count { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     });
     rows
 }
@@ -36,7 +36,7 @@ fn sample<T>(text: &[u8], separator: u8, mut describe: impl FnMut(u64, usize, &R
 /// The separator under which most of the first rows have one width, of more than one cell.
 fn separator(text: &[u8]) -> u8 {
     let agreeing = |separator: u8| {
-        let widths = sample(text, separator, |_, _, record| record.len());
+        let widths = sample(text, separator, SAMPLE_ROWS, |_, _, record| record.len());
         let most = widths.iter().filter(|&&width| width > 1).counts().into_values().max().unwrap_or(0);
         (separator == b',' || 2 * most >= widths.len()).then_some(most)
     };
@@ -145,25 +145,27 @@ impl Chunker {
         if let Some(at) = memchr(0, text) {
             return Err(Error::input("this file is not text: it has zero bytes")
                 .at(self.place(1 + count_lines(&text[..at])))
-                .help(
-                    "save it as CSV, xlsx or Parquet; for UTF-16 without a byte-order mark add --encoding utf-16le",
-                ));
+                .help("save it as CSV, xlsx or Parquet; if it is UTF-16, add --encoding utf-16le"));
         }
         self.separator = given.unwrap_or_else(|| separator(text));
-        let (outlines, ends): (Vec<_>, Vec<_>) =
-            sample(text, self.separator, |_, end, record| (Outline::of(record, anchor), end)).into_iter().unzip();
+        let outlines = sample(text, self.separator, SAMPLE_ROWS, |_, _, record| Outline::of(record, anchor));
         let titles = Outline::header(&outlines).ok_or_else(|| {
             Error::input("the table is empty").at(&origin).help("it needs a row of column names, and rows below it")
         })?;
-        let (start, end) = (titles.checked_sub(1).map_or(0, |before| ends[before]), ends[titles]);
-        let line = 1 + count_lines(&text[..end - 1]);
-        let below = &text[end..ends.get(titles + 1).map_or(end, |&next| next)];
-        let first = sample(below, self.separator, |_, _, record| record.field(0).to_vec());
-        let mut header = sample(&text[start..end], self.separator, |_, _, record| {
-            let cells = (0..record.len()).map(|column| record.field(column));
-            Header::new(&origin, line, cells, first.first().map(|cell| Cell::Text(cell)))
-        })
-        .remove(0)?;
+        let rows = sample(text, self.separator, titles + 4, |line, end, record| {
+            (line, end, (0..record.len()).map(|column| record.field(column).to_vec()).collect_vec())
+        });
+        let (line, end, cells) = &rows[titles];
+        let (end, mut cells) = (*end, cells.iter().map(Vec::as_slice).collect_vec());
+        let below = rows.get(titles + 1).map(|(_, _, cells)| cells);
+        // R's write.table numbers the rows from "1", and leaves out the header above those numbers.
+        if below.is_some_and(|below| below.len() == cells.len() + 1 && below[0] == b"1")
+            && (self.separator == b'\t' || text[end..].trim_ascii_start().starts_with(b"\""))
+            && rows[titles + 1..].iter().any(|(_, _, below)| below.last().is_some_and(|cell| !cell.is_empty()))
+        {
+            cells.insert(0, b"");
+        }
+        let mut header = Header::new(&origin, 1 + line, cells.into_iter(), below.map(|cells| Cell::Text(&cells[0])))?;
         header.titles = titles;
         self.line += count_lines(&text[..end]);
         self.pending.drain(..end);

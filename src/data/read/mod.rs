@@ -3,16 +3,21 @@
 //! Cost: one pass over the table. A cell takes two bytes from the moment it is read; no text is kept but the distinct
 //! spellings.
 
+mod cells;
+mod layout;
+mod outputs;
+
+use cells::Piece;
 use indexmap::IndexSet;
 use itertools::Itertools;
+use layout::Layout;
+use outputs::Outputs;
 use rustc_hash::FxHashMap;
 
-use super::clock::{self, Stamp, Unit};
-use super::layout::Layout;
 use super::names::{self, Speller};
-use super::outputs::{self, Outputs};
-use super::table::{Block, Cell, Coder, Dictionary, Fresh, Header, Numbers, is_missing};
-use super::timeline::{Moments, Setting, Timeline};
+use super::table::{Block, Cell, Coder, Dictionary, Fresh, Header, Numbers};
+use super::time::clock::{self, Stamp, Unit};
+use super::time::{Moments, Setting, Timeline};
 use super::{Code, MISSING, Observations, Table, TableOptions};
 use crate::context::Context;
 use crate::error::{Error, Result};
@@ -74,16 +79,6 @@ struct Found {
     /// In a long table, the nodes, and the number of each moment.
     nodes: Dictionary,
     numbered: FxHashMap<(u32, Stamp), u32>,
-}
-
-/// The cells of one block, row after row. A code is a bin, or else the number of bins plus the code of a spelling.
-#[derive(Default)]
-struct Piece {
-    codes: Vec<Code>,
-    /// In a long table, the moment and the node of each cell, and the first and last line.
-    moments: Vec<u32>,
-    nodes: Vec<u32>,
-    lines: (u64, u64),
 }
 
 /// One block, with codes of its own for what it met first.
@@ -161,7 +156,7 @@ impl Reader<'_> {
         let node = found.nodes.absorb(&fresh[3]);
         found.numbers.absorb(numbers);
         if found.spellings.len() + bin_count as usize > limits::OUTPUTS {
-            return Err(self.too_many_outputs(&found.spellings));
+            return Err(outputs::too_many(&found.spellings, self.options, &self.header.origin));
         }
         if !fresh[0].is_empty() {
             let spelled = codes.iter_mut().filter(|code| u32::from(**code) >= bin_count);
@@ -199,20 +194,6 @@ impl Reader<'_> {
         self.context.afford(cell_bytes * found.cells as f64 + 8.0 * found.moments.len() as f64, "the table")
     }
 
-    fn too_many_outputs(&self, spellings: &Dictionary) -> Error {
-        let last = spellings.len() - 1;
-        let place = self.header.at_line(spellings.line(last));
-        let number = |code| Numbers::new(self.options.decimal).parse(spellings.spelling(code), 0);
-        let sample = (0..spellings.len()).filter_map(number).collect_vec();
-        if !self.options.categories && 2 * sample.len() > spellings.len() {
-            return outputs::needs_bins(&self.header.origin, sample).at(place);
-        }
-        let example = String::from_utf8_lossy(spellings.spelling(last));
-        Error::limit(format!("the table has more than the limit of {} outputs, such as {example:?}", limits::OUTPUTS))
-            .at(place)
-            .help("if a column holds times or runs, name it with --time-column or --run-column")
-    }
-
     fn finish(self, mut found: Found) -> Result<Observations> {
         let Self { header, layout, options, context, .. } = &self;
         if layout.node.is_none() {
@@ -224,29 +205,21 @@ impl Reader<'_> {
                 .help("add observations"));
         }
         found.numbers.settle(&header.origin)?;
-        let outputs = Outputs::new(&found.spellings, self.bins, &self.known, options, &header.origin);
+        let outputs = Outputs::new(&found.spellings, self.bins, &self.known, options, &header.origin)?;
         let (nodes, columns) = self.nodes(&found.nodes)?;
         let may_repeat = layout.node.is_some();
         let setting = Setting { header, time_column: layout.time, may_repeat, nodes: nodes.len(), options, context };
-        let (count, timeline) = (found.moments.len(), found.moments.arrange(&setting)?);
+        let (count, timeline) = (found.moments.len(), Timeline::new(found.moments, &setting)?);
         context.afford(2.0 * timeline.len() as f64 * nodes.len() as f64, "a cell for each node and time")?;
-        // Still the codes of spellings: the checks tell numbers from words, and need their lines.
-        let cells = match layout.node {
-            None => wide_cells(found.pieces, &timeline, count, nodes.len()),
-            Some(_) => self.long_cells(found.pieces, &timeline, &columns, &nodes)?,
+        let mut cells = match layout.node {
+            None => cells::wide(found.pieces, &timeline, count, nodes.len()),
+            Some(_) => cells::long(found.pieces, &timeline, &columns, &nodes, &header.origin)?,
         };
-        let Timeline { runs, times, .. } = timeline;
-        let mut observations = Observations { nodes, outputs: Vec::new(), runs, cells, times };
-        self.check_columns(&observations, &found.spellings)?;
-        let Outputs { names, codes } = outputs?;
-        if codes.iter().enumerate().any(|(at, &code)| usize::from(code) != at) {
-            observations
-                .cells
-                .iter_mut()
-                .for_each(|cell| *cell = codes.get(usize::from(*cell)).copied().unwrap_or(MISSING));
+        outputs.recode(&mut cells);
+        for (node, column) in nodes.iter().zip(cells.chunks_exact(timeline.len())) {
+            outputs.check(node, column, &cells)?;
         }
-        observations.outputs = names;
-        Ok(observations)
+        Ok(Observations { nodes, outputs: outputs.names, runs: timeline.runs, cells, times: timeline.times })
     }
 
     /// The nodes; and for each spelling of a node in a long table, its column, unless it is left out.
@@ -269,105 +242,4 @@ impl Reader<'_> {
         }
         Ok((wanted.iter().map(|&name| name.into()).collect(), columns.into_iter().map(|at| kept[at]).collect()))
     }
-
-    fn long_cells(
-        &self,
-        pieces: Vec<Piece>,
-        timeline: &Timeline,
-        columns: &[Option<usize>],
-        nodes: &IndexSet<String>,
-    ) -> Result<Vec<Code>> {
-        let rows = timeline.len();
-        let mut cells = vec![MISSING; rows * nodes.len()];
-        for piece in pieces {
-            for (offset, (&code, &moment, &node)) in
-                itertools::izip!(&piece.codes, &piece.moments, &piece.nodes).enumerate()
-            {
-                let Some(column) = columns[node as usize] else { continue };
-                let row = timeline.row(moment as usize);
-                if std::mem::replace(&mut cells[column * rows + row], code) != MISSING {
-                    let (first, last) = piece.lines;
-                    let unbroken = last - first + 1 == piece.codes.len() as u64;
-                    let line = if unbroken { (first + offset as u64).to_string() } else { format!("{first}-{last}") };
-                    return Err(Error::input(format!(
-                        "node {:?} has two rows for {}",
-                        nodes[column],
-                        timeline.describe(row)
-                    ))
-                    .at(format!("{}:{line}", self.header.origin))
-                    .help("remove one, or tell them apart with --run-column; where clocks go back, write offsets"));
-                }
-            }
-        }
-        Ok(cells)
-    }
-
-    /// Refuses a column that mixes binned numbers with words, and one of measurements or dates that has no bins.
-    fn check_columns(&self, observations: &Observations, spellings: &Dictionary) -> Result<()> {
-        let bins = self.bins.map_or(&[][..], Bins::names);
-        let known: rustc_hash::FxHashSet<&str> =
-            self.known.iter().copied().chain(bins.iter().map(String::as_str)).collect();
-        let name = |code: usize| spellings.name(code, &self.header.origin);
-        // For each spelling that is neither missing nor known, the number that it spells.
-        let mut strange = Vec::with_capacity(spellings.len());
-        for code in 0..spellings.len() {
-            let name = name(code)?;
-            let expected = is_missing(spellings.spelling(code)) || known.contains(&*name);
-            strange.push((!expected).then(|| outputs::number_in(&name)));
-        }
-        let count = strange.iter().flatten().count();
-        if count == 0 || (bins.is_empty() && (count <= limits::UNBINNED || self.options.categories)) {
-            return Ok(());
-        }
-        let spelling = |cell: Code| usize::from(cell).checked_sub(bins.len()).filter(|&code| code < strange.len());
-        let mut last_seen = vec![usize::MAX; strange.len()];
-        for (column, node) in observations.nodes.iter().enumerate() {
-            let cells = observations.column(column);
-            let met = cells.iter().filter_map(|&cell| spelling(cell)).filter(|&code| strange[code].is_some());
-            let met = met.filter(|&code| std::mem::replace(&mut last_seen[code], column) != column).collect_vec();
-            let Some(&first) = met.first() else { continue };
-            let place = format!("{}, node {node:?}", self.header.at_line(spellings.line(first)));
-            if cells.iter().any(|&cell| usize::from(cell) < bins.len()) {
-                return Err(Error::input(format!(
-                    "{:?} is neither a number nor a bin, in a column of numbers",
-                    name(first)?
-                ))
-                .at(place)
-                .help("write the number alone, or leave the cell empty if the value is missing"));
-            }
-            let distinct = met.iter().filter_map(|&code| strange[code]?).map(f64::to_bits).unique().count();
-            if distinct > limits::UNBINNED {
-                let stride = (observations.cells.len() / 100_000) | 1;
-                let cells = observations.cells.iter().step_by(stride).chain(cells.iter().take(100_000));
-                let sample = cells
-                    .filter_map(|&cell| strange[spelling(cell)?]?)
-                    .chain(met.iter().filter_map(|&code| strange[code]?));
-                return Err(outputs::needs_bins(node, sample.collect()).at(&self.header.origin));
-            }
-            if met.len() > limits::UNBINNED && clock::is_date(Cell::Text(spellings.spelling(first))) {
-                let remedy = format!("if they are the times, add --time-column {node:?}; else remove the column");
-                return Err(Error::input("this column holds dates, which are no outputs").at(place).help(remedy));
-            }
-        }
-        Ok(())
-    }
-}
-
-/// Turns the first `count` rows of `pieces` into columns.
-fn wide_cells(mut pieces: Vec<Piece>, timeline: &Timeline, count: usize, width: usize) -> Vec<Code> {
-    let rows = timeline.len();
-    // Zeroed pages cost nothing until they are written, and meanwhile the pieces are given back.
-    let mut cells = vec![if rows == count { 0 } else { MISSING }; rows * width];
-    let mut end = pieces.iter().map(|piece| piece.codes.len() / width).sum::<usize>();
-    while let Some(Piece { codes, .. }) = pieces.pop() {
-        let start = end - codes.len() / width;
-        let moments = start.min(count)..end.min(count);
-        for (column, cells) in cells.chunks_exact_mut(rows).enumerate() {
-            for moment in moments.clone() {
-                cells[timeline.row(moment)] = codes[(moment - start) * width + column];
-            }
-        }
-        end = start;
-    }
-    cells
 }

@@ -9,16 +9,16 @@ use jiff::fmt::temporal::Pieces;
 use jiff::tz::Offset;
 use jiff::{SignedDuration, Timestamp};
 
-use super::table::{Cell, Dictionary, Header};
+use crate::data::table::{Cell, Dictionary, Header};
 use crate::error::{Error, Result};
 
-pub(super) const SECOND: i64 = 1_000_000;
-pub(super) const DAY: i64 = 86_400 * SECOND;
+pub const SECOND: i64 = 1_000_000;
+pub const DAY: i64 = 86_400 * SECOND;
 const EPOCH: DateTime = DateTime::constant(1970, 1, 1, 0, 0, 0, 0);
 
 /// What the number in a [`Stamp`] counts.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub(super) enum Unit {
+pub enum Unit {
     #[default]
     Whole,
     Millionths,
@@ -46,10 +46,10 @@ impl Unit {
 }
 
 /// A time.
-pub(super) type Stamp = (Unit, i64);
+pub type Stamp = (Unit, i64);
 
 /// Microseconds since 1970 in ISO 8601; at midnight, only the date.
-pub(super) fn spell_instant(micros: i64) -> String {
+pub fn spell_instant(micros: i64) -> String {
     match EPOCH.checked_add(SignedDuration::from_micros(micros)) {
         Ok(time) if micros % DAY == 0 => time.date().to_string(),
         Ok(time) => time.to_string(),
@@ -71,7 +71,7 @@ fn of_number(number: f64) -> Option<Stamp> {
 
 /// The time in a cell that can be read only one way.
 #[inline]
-pub(super) fn plain(cell: Cell) -> Option<Stamp> {
+pub fn plain(cell: Cell) -> Option<Stamp> {
     match cell {
         Cell::Whole(number) => Some((Unit::Whole, number)),
         Cell::Number(number) => of_number(number),
@@ -93,7 +93,7 @@ fn plain_text(bytes: &[u8]) -> Option<Stamp> {
 }
 
 /// Whether a cell holds a date, in any spelling.
-pub(super) fn is_date(cell: Cell) -> bool {
+pub fn is_date(cell: Cell) -> bool {
     match (plain(cell), cell) {
         (Some((unit, _)), _) => unit.is_calendar(),
         (None, Cell::Text(bytes)) => DATES.iter().any(|format| with_format(format, bytes).is_some()),
@@ -140,7 +140,7 @@ const CLOCKS: &[&str] = &["%H:%M:%S%.f", "%H:%M", "%I:%M:%S %p", "%I:%M %p"];
 const OFFSETS: &[&str] = &["%:z", "%z", "%:::z"];
 
 /// What `text` says when it starts in `format`. A time of day and an offset may follow, if the format has none.
-pub(super) fn with_format(format: &str, text: &[u8]) -> Option<Stamp> {
+pub fn with_format(format: &str, text: &[u8]) -> Option<Stamp> {
     let (fields, read) = BrokenDownTime::parse_prefix(format, text).ok()?;
     if let Some(instant) = fields.timestamp() {
         return (read == text.len()).then(|| (Unit::Instant, instant.as_microsecond()));
@@ -180,7 +180,7 @@ fn time_of_day(text: &[u8]) -> Option<(Time, Option<Offset>)> {
 }
 
 /// Reads the collected spellings of the time column, and tells the format that they have.
-pub(super) fn read_spellings(
+pub fn read_spellings(
     spellings: &Dictionary,
     given: Option<&str>,
     (header, column): (&Header, usize),
@@ -217,14 +217,14 @@ fn decimal(text: &[u8]) -> Option<Stamp> {
 }
 
 /// The date that a number such as 20200131 spells, or the first day of a month such as 202001.
-pub(super) fn packed_date(number: i64) -> Option<i64> {
+pub fn packed_date(number: i64) -> Option<i64> {
     let number = if (0..1_000_000).contains(&number) { 100 * number + 1 } else { number };
     let year = i16::try_from(number / 10_000).ok().filter(|year| (1700..2300).contains(year))?;
     Some(on_calendar(Date::new(year, (number / 100 % 100) as i8, (number % 100) as i8).ok()?.into(), None).1)
 }
 
 /// The instants at which clocks in `zone` show `local`: the same twice, but in the hour that autumn repeats.
-pub(super) fn in_zone(zone: &jiff::tz::TimeZone, local: i64) -> Option<[i64; 2]> {
+pub fn in_zone(zone: &jiff::tz::TimeZone, local: i64) -> Option<[i64; 2]> {
     let times = zone.to_ambiguous_timestamp(EPOCH.checked_add(SignedDuration::from_micros(local)).ok()?);
     let first = times.compatible().ok()?;
     Some([first, times.later().ok()?].map(Timestamp::as_microsecond))

@@ -1,14 +1,14 @@
 //! The tables of nodes and of edges, read into codes.
 
-use super::table::{Block, Coder, Dictionary, Header};
-use super::{Table, TableOptions};
 use crate::context::Context;
+use crate::data::table::{Block, Body, Coder, Dictionary, Header};
+use crate::data::{Table, TableOptions};
 use crate::error::{Error, Result};
 use crate::limits;
 
 /// Names from a table, with where each first stands.
 #[derive(Default)]
-pub(super) struct Names {
+pub struct Names {
     pub origin: String,
     pub spellings: Dictionary,
 }
@@ -31,18 +31,13 @@ impl Names {
     }
 }
 
-fn open(
-    table: &Table,
-    anchor: &str,
-    options: &TableOptions,
-    context: &Context,
-) -> Result<(Header, super::table::Body)> {
+fn open(table: &Table, anchor: &str, options: &TableOptions, context: &Context) -> Result<(Header, Body)> {
     table.open(anchor, &TableOptions { sheet: None, ..options.clone() }, context)
 }
 
 /// A table with the column `node`, and perhaps `template`.
 #[derive(Default)]
-pub(super) struct NodeList {
+pub struct NodeList {
     pub nodes: Names,
     pub templates: Names,
     /// For each row, the code of its node and that of its template, which may be empty.
@@ -79,7 +74,7 @@ impl NodeList {
 }
 
 /// A table with the columns `source` and `target`.
-pub(super) struct EdgeList {
+pub struct EdgeList {
     pub nodes: Names,
     /// For each row, the codes of its source and its target.
     pub rows: Vec<[u32; 2]>,

@@ -2,14 +2,14 @@
 
 use indexmap::IndexSet;
 
-use super::TableOptions;
-use super::names::select;
-use super::table::Header;
 use crate::context::Context;
+use crate::data::TableOptions;
+use crate::data::names::select;
+use crate::data::table::Header;
 use crate::error::{Error, Result};
 
 /// The roles of a table's columns.
-pub(super) struct Layout {
+pub struct Layout {
     pub run: Option<usize>,
     pub time: Option<usize>,
     /// The column of the nodes, if the table is long.

@@ -2,18 +2,20 @@
 //!
 //! Cost: one hash look-up for each distinct name, and a few passes over the edges.
 
+mod lists;
+
 use std::cell::LazyCell;
 
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use super::lists::{EdgeList, Names, NodeList};
 use super::names::Alike;
 use super::table::{Dictionary, is_missing};
 use super::{Observations, Table, TableOptions};
 use crate::context::Context;
 use crate::error::{Error, Result, suggestion};
 use crate::model::{Model, Network, Node, NodeId, Template, TemplateId};
+use lists::{EdgeList, Names, NodeList};
 
 /// The name of the template that nodes get when nothing names one.
 const DEFAULT_TEMPLATE: &str = "node";
