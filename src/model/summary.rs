@@ -259,7 +259,7 @@ impl Summary {
 
     /// What there is to say of the network as a whole: each a heading and a line.
     pub fn facts(&self) -> Vec<(&'static str, String)> {
-        let sources = Some(self.sources.iter().dedup().join(" to ")).filter(|_| self.edges > 0);
+        let sources = (self.edges > 0).then(|| self.sources.iter().dedup().join(" to "));
         let labels = Some(listing(self.labels.keys(), 20)).filter(|line| !line.is_empty());
         let facts = [
             ("sources of a node", sources),

@@ -38,7 +38,7 @@ def storm_value(path, text, number=float):
         built = stormpy.build_model[number](program, [query])
     result = stormpy.model_checking(built, query, only_initial_states=True)
     result.filter(stormpy.create_filter_initial_states(built))
-    return float(result.get_min()) if "=?" in text else bool(result.for_all_true())
+    return float(result.get_min()) if "=?" in text else bool(result.forall_true())
 
 
 def assert_agrees(ioanet, tmp_path, model, properties, *options):

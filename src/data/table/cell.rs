@@ -39,7 +39,7 @@ impl<'a> Cell<'a> {
         }
     }
 
-    fn write<'b>(self, buffer: &'b mut Vec<u8>) -> &'b [u8] {
+    fn write(self, buffer: &mut Vec<u8>) -> &[u8] {
         buffer.clear();
         _ = match self {
             Self::Text(bytes) => buffer.write_all(bytes),

@@ -151,7 +151,7 @@ pub fn with_format(format: &str, text: &[u8]) -> Option<Stamp> {
         [] => (fields.to_time().unwrap_or(Time::MIN), fields.offset()),
         _ => time_of_day(rest)?,
     };
-    Some(on_calendar(date_of(fields)?.to_datetime(time), offset)).filter(|_| !text.is_empty())
+    (!text.is_empty()).then_some(on_calendar(date_of(fields)?.to_datetime(time), offset))
 }
 
 /// The date in `fields`: the first day of a week or month, and in 1970 if there is no year.
