@@ -9,7 +9,7 @@
 use itertools::Itertools;
 use rayon::prelude::*;
 
-use super::automaton::Automaton;
+use super::automaton::{Automaton, best_log_likelihood};
 use super::evidence;
 use super::sequences::{Corpus, Sequences};
 use crate::model::{Aggregate, AggregateKind, NodeId, Symbol};
@@ -19,8 +19,11 @@ use crate::syntax::Bins;
 const SAMPLE: usize = 400_000;
 const OUTPUTS: usize = 24;
 const MOST_BINS: usize = 8;
+/// What a bin must gain for each step, beyond paying for its rows: every bin slows the search and clutters the template.
+const BIN_COST: f64 = 5e-5;
 const MOST_AGGREGATES: usize = 3;
 /// The inputs that a choice may make, and that a tuple of sources may have before it needs an aggregate.
+const CHOSEN_INPUTS: usize = 32;
 const MOST_INPUTS: usize = 64;
 
 /// The edges to choose from. A total stops at a low one: the checker keeps a state for each of its values, and a large
@@ -46,8 +49,8 @@ pub fn is_needed(corpus: &Corpus, members: &[NodeId]) -> bool {
     !sources().map(<[NodeId]>::len).all_equal() || sources().any(|it| it.len() > 1 && inputs(it) > affordable)
 }
 
-/// An aggregate to start from, which makes the sequences that the first choice is made on.
-pub fn placeholder(corpus: &Corpus, members: &[NodeId]) -> Aggregate {
+/// An aggregate for when no candidate shows an effect: whether any source has the rarest output.
+fn placeholder(corpus: &Corpus, members: &[NodeId]) -> Aggregate {
     let output = heard(corpus, members).first().copied().unwrap_or_default();
     Binning { kind: AggregateKind::Count, of: vec![output], cuts: vec![1], cells: Vec::new(), score: 0.0 }
         .aggregate(corpus)
@@ -66,19 +69,19 @@ fn heard(corpus: &Corpus, members: &[NodeId]) -> Vec<Symbol> {
 /// The aggregates that best predict `sequences`, given the states of `automaton`. There is at least one.
 pub fn choose(corpus: &Corpus, members: &[NodeId], sequences: &Sequences, automaton: &Automaton) -> Vec<Aggregate> {
     let mut chooser = Chooser::new(corpus, members, sequences, automaton);
-    let (mut chosen, mut inputs, mut score) = (Vec::new(), 1, f64::NEG_INFINITY);
-    while chosen.len() < MOST_AGGREGATES && 2 * inputs <= MOST_INPUTS {
-        let Some(best) = chooser.best(MOST_BINS.min(MOST_INPUTS / inputs)) else { break };
-        // A further aggregate makes every later check dearer, so it has to matter.
-        if best.score < score + 10.0 + 2e-4 * chooser.samples.len() as f64 {
+    let (mut chosen, mut inputs) = (Vec::new(), 1);
+    while chosen.len() < MOST_AGGREGATES && 2 * inputs <= CHOSEN_INPUTS {
+        let Some(best) = chooser.best(MOST_BINS.min(CHOSEN_INPUTS / inputs)) else { break };
+        // The best of many candidates gains a little by chance; and a further one makes every later check dearer.
+        if best.score < if inputs == 1 { 2.0 } else { 10.0 + 1e-3 * chooser.samples.len() as f64 } {
             break;
         }
         let bins = best.cuts.len() + 1;
         for (sample, &cell) in chooser.samples.iter_mut().zip(&best.cells) {
             sample.context = sample.context * bins as u32 + best.cuts.partition_point(|&cut| cut <= cell.into()) as u32;
         }
-        chooser.possible = chooser.possible.iter().flat_map(|&it| std::iter::repeat_n(it, bins)).collect();
-        (inputs, score) = (inputs * bins, best.score);
+        chooser.classes = chooser.classes.iter().flat_map(|&it| std::iter::repeat_n(it, bins)).collect();
+        inputs *= bins;
         chosen.push(best.aggregate(corpus));
     }
     if chosen.is_empty() { vec![placeholder(corpus, members)] } else { chosen }
@@ -100,6 +103,7 @@ struct Binning {
     cuts: Vec<usize>,
     /// The cell of each sample.
     cells: Vec<u8>,
+    /// What it gains over a single bin.
     score: f64,
 }
 
@@ -134,7 +138,8 @@ impl Binning {
 struct Chooser {
     outputs: usize,
     samples: Vec<Sample>,
-    /// For each context, the outputs that can follow its state's output.
+    /// For each context, its state's output; and for each of those, how many outputs can follow.
+    classes: Vec<usize>,
     possible: Vec<u32>,
     /// For each output of the sources, and each sample: its count, and its total over the earlier steps.
     amounts: Vec<(Symbol, Vec<[u16; 2]>)>,
@@ -171,10 +176,11 @@ impl Chooser {
             (output, amounts.collect())
         };
         let by_class = automaton.by_class(&automaton.count(&sequences.steps));
-        let possible = automaton.classes.iter().map(|&class| evidence::shown(automaton.of(class, &by_class), outputs));
+        let possible = by_class.chunks_exact(automaton.letters).map(|counts| evidence::shown(counts, outputs));
         Self {
             outputs,
             samples: moves.iter().map(sample).collect(),
+            classes: automaton.classes.clone(),
             possible: possible.collect(),
             amounts: heard(corpus, members).into_par_iter().map(amounts).collect(),
         }
@@ -188,6 +194,8 @@ impl Chooser {
             loop {
                 let of = best.as_ref().map_or(&[][..], |best| &best.of);
                 let outputs = self.amounts.par_iter().map(|it| it.0).filter(|output| !of.contains(output));
+                // Counting every output would tell the nodes apart by their in-degrees, and say nothing of their sources.
+                let outputs = outputs.filter(|_| of.len() + 1 < self.amounts.len());
                 let grown: Vec<_> = outputs.filter_map(|it| self.bin(kind, [of, &[it]].concat(), most)).collect();
                 match grown.into_iter().reduce(better) {
                     Some(grown) if best.as_ref().is_none_or(|best| grown.score > best.score) => best = Some(grown),
@@ -229,7 +237,7 @@ impl Chooser {
 
     /// The best bins for one kind and set of outputs; `None` if all samples have the same amount.
     fn bin(&self, kind: AggregateKind, of: Vec<Symbol>, most: usize) -> Option<Binning> {
-        let (cells, width) = (self.cells(kind, &of), self.possible.len() * self.outputs);
+        let (cells, width) = (self.cells(kind, &of), self.classes.len() * self.outputs);
         let mut below = vec![vec![0u32; width]; grid(kind).len() + 2];
         for (sample, &cell) in self.samples.iter().zip(&cells) {
             below[usize::from(cell) + 1][sample.context as usize * self.outputs + sample.output as usize] += 1;
@@ -239,10 +247,11 @@ impl Chooser {
         for at in 1..below.len() {
             below[at] = below[at].iter().zip(&below[at - 1]).map(|(own, before)| own + before).collect();
         }
+        let (overall, price) =
+            (self.overall(&below[below.len() - 1]), (borders.len() as f64).ln() + BIN_COST * cells.len() as f64);
         let evidence = |from: usize, to: usize| {
             let counts = below[borders[to]].iter().zip(&below[borders[from]]).map(|(to, from)| to - from).collect_vec();
-            let rows = counts.chunks_exact(self.outputs).zip(&self.possible);
-            rows.map(|(row, &possible)| evidence::row(row, possible)).sum::<f64>() - (borders.len() as f64).ln()
+            self.evidence(&counts, &overall) - price
         };
         let spans = (0..borders.len()).map(|to| (0..to).map(|from| evidence(from, to)).collect_vec()).collect_vec();
         // For each border, the best way to reach it with the current number of bins: its score and its cuts.
@@ -262,6 +271,42 @@ impl Chooser {
             best = best.into_iter().chain(ways.last()?.clone()).max_by(|a, b| a.0.total_cmp(&b.0));
         }
         let naming = of.len() as f64 * (self.amounts.len() as f64).ln();
-        best.map(|(score, cuts)| Binning { kind, of, cuts, cells, score: score - naming })
+        best.map(|(score, cuts)| Binning { kind, of, cuts, cells, score: score - spans[spans.len() - 1][0] - naming })
+    }
+
+    /// For each context and output: its frequency in `counts`, and what it adds to the evidence when no bin matters.
+    fn overall(&self, counts: &[u32]) -> Vec<(f64, f64)> {
+        let rows = counts.chunks_exact(self.outputs).zip(&self.classes).flat_map(|(row, &class)| {
+            let size = f64::from(row.iter().sum::<u32>().max(1));
+            let cost = (best_log_likelihood(row, self.outputs) - evidence::row(row, self.possible[class])) / size;
+            row.iter().map(move |&count| f64::from(count) / size).map(move |p| (p, p.max(1e-300).ln() - cost))
+        });
+        rows.collect()
+    }
+
+    /// The evidence of one bin's counts. For each output of the states, either each context has a row of its own in the
+    /// bin, or the bin tilts the `overall` rows of them all alike.
+    fn evidence(&self, counts: &[u32], overall: &[(f64, f64)]) -> f64 {
+        let outputs = self.outputs;
+        let (mut free, mut tilted) = (vec![0.0; outputs + 1], vec![0.0; outputs + 1]);
+        let (mut seen, mut expected) = (vec![0; (outputs + 1) * outputs], vec![0.0; (outputs + 1) * outputs]);
+        for ((row, overall), &class) in
+            counts.chunks_exact(outputs).zip(overall.chunks_exact(outputs)).zip(&self.classes)
+        {
+            let size = f64::from(row.iter().sum::<u32>());
+            free[class] += evidence::row(row, self.possible[class]);
+            for (at, (&count, (p, log))) in (class * outputs..).zip(row.iter().zip(overall)) {
+                (seen[at], expected[at]) = (seen[at] + count, expected[at] + size * p);
+                tilted[class] += f64::from(count) * log;
+            }
+        }
+        for ((tilted, seen), expected) in
+            tilted.iter_mut().zip(seen.chunks_exact(outputs)).zip(expected.chunks_exact(outputs))
+        {
+            let shown = seen.iter().zip(expected).filter(|it| *it.0 > 0).map(|(&seen, it)| (f64::from(seen), it));
+            *tilted +=
+                shown.map(|(seen, expected)| seen * (seen / expected).ln()).sum::<f64>() - evidence::tilt_cost(seen);
+        }
+        free.into_iter().zip(tilted).map(|(free, tilted)| f64::max(free, tilted)).sum()
     }
 }

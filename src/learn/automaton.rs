@@ -30,6 +30,14 @@ impl Automaton {
         Self { outputs, letters, classes: std::iter::once(outputs).chain(0..outputs).collect(), next }
     }
 
+    /// The same states over the inputs of `sequences`, which have the same outputs. All lead where the first one did.
+    pub fn widened(&self, sequences: &Sequences) -> Self {
+        let rows =
+            self.next.chunks_exact(self.letters).map(|edges| edges[..self.outputs].repeat(sequences.inputs.len()));
+        let letters = sequences.inputs.len() * self.outputs;
+        Self { letters, classes: self.classes.clone(), next: rows.flatten().collect(), ..*self }
+    }
+
     /// The number of states, the root among them.
     pub fn len(&self) -> usize {
         self.classes.len()

@@ -1,17 +1,22 @@
 //! From the counts of an automaton to its probabilities.
 //!
-//! IOAlergia takes plain frequencies. The search shrinks each row toward its relatives (see [`super::shrink`]), and
+//! IOAlergia takes plain frequencies. The search shrinks each row toward its relatives (see [`super::shrink`]), unless
+//! the evidence says that the rows are sparse and unrelated. Either way it
 //! writes a zero only where the posterior says that the output cannot happen.
 
 use itertools::Itertools;
+use smallvec::SmallVec;
 
 use super::automaton::{Automaton, ROOT, pooled};
 use super::evidence;
 use super::sequences::Sequences;
 use super::shrink::{Stage, normalise};
 
-/// An output that a row never showed gets probability 0 when the odds that it can happen are below this.
+/// An output that a row never showed gets probability 0 when the chance that it can happen is below this.
 const IMPOSSIBLE: f64 = 0.01;
+
+/// The weight, in runs, of beginning in another way than all runs did.
+const OTHER_STARTS: f64 = 0.05;
 
 /// What a stage can tell rows apart by.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -121,30 +126,94 @@ impl Tally {
     /// Rows that generalise.
     pub fn estimates(&mut self) -> Vec<f64> {
         use By::{Class, Input, Member, State};
-        let outputs = self.automaton.outputs;
-        let mut overall = pooled(&self.by_edge, outputs).iter().map(|&count| f64::from(count) + 0.5).collect_vec();
-        normalise(&mut overall);
-        let mut rows = overall.repeat(self.counts.len() / outputs);
-        self.refine(&mut rows, &[&[Class], &[State]]);
-        self.is_deaf = self.deaf_states(&rows);
-        self.refine(&mut rows, &[&[Class, Input], &[State], &[State, Input]]);
-        for (row, is_possible) in rows.chunks_exact_mut(outputs).zip(self.supports().chunks_exact(outputs).cycle()) {
-            row.iter_mut().zip(is_possible).filter(|(_, is_possible)| !**is_possible).for_each(|(p, _)| *p = 0.0);
-            normalise(row);
+        let (outputs, (related, evidence)) = (self.automaton.outputs, self.related_rows());
+        let (leads, apart) = self.leads();
+        let mut rows = if apart > evidence && outputs > 2 { self.unrelated_rows(&leads) } else { related };
+        let firsts = self.shared_counts((ROOT, 0));
+        if evidence::shown(firsts, outputs) == 1 {
+            // Runs that all begin alike, even one, suggest a fixed start far more than a row of that size suggests a zero.
+            for initial in rows.chunks_exact_mut(outputs).step_by(self.rows.len()) {
+                initial.iter_mut().zip(firsts).for_each(|(p, &count)| *p = *p * OTHER_STARTS + f64::from(count));
+                normalise(initial);
+            }
         }
         if self.members > 1 {
-            self.refine(
-                &mut rows,
-                &[&[Member], &[Member, Class], &[Member, Class, Input], &[Member, State], &[Member, State, Input]],
-            );
+            let own: [&[By]; 5] =
+                [&[Member], &[Member, Class], &[Member, Class, Input], &[Member, State], &[Member, State, Input]];
+            self.refine(&mut rows, &own);
         }
         rows
     }
 
-    fn refine(&self, rows: &mut [f64], stages: &[&[By]]) {
-        for features in stages {
-            self.stage(features, 1).refine(rows, &self.counts, self.automaton.outputs);
+    /// Rows that resemble those of the same state, output or input; and the evidence for that view.
+    fn related_rows(&mut self) -> (Vec<f64>, f64) {
+        use By::{Class, Input, State};
+        let outputs = self.automaton.outputs;
+        // A rare output may well follow itself, so each class starts from even odds and not from the overall shares.
+        let mut rows = vec![1.0 / outputs as f64; self.rows.len() * outputs];
+        rows[..outputs].copy_from_slice(&self.shares());
+        let mut rows = rows.repeat(self.members);
+        let mut occam = self.stage(&[Class], 1).weak().refine(&mut rows, &self.counts, outputs);
+        occam += self.refine(&mut rows, &[&[State]]);
+        self.is_deaf = self.deaf_states(&rows);
+        occam += self.refine(&mut rows, &[&[Class, Input], &[State], &[State, Input]]);
+        let shown = self.counts.iter().zip(&rows).filter(|(count, _)| **count > 0.0);
+        let log: f64 = shown.map(|(count, p)| count * p.ln()).sum();
+        for (row, chances) in rows.chunks_exact_mut(outputs).zip(self.supports().chunks_exact(outputs).cycle()) {
+            row.iter_mut().zip(chances).filter(|(_, chance)| **chance == 0.0).for_each(|(p, _)| *p = 0.0);
+            normalise(row);
         }
+        (rows, log - occam)
+    }
+
+    /// The share of each output in all the data.
+    fn shares(&self) -> Vec<f64> {
+        let mut shares =
+            pooled(&self.by_edge, self.automaton.outputs).iter().map(|&it| f64::from(it) + 0.5).collect_vec();
+        normalise(&mut shares);
+        shares
+    }
+
+    /// For each state, the log odds that it ignores its input; and the evidence that rows are sparse and unrelated.
+    fn leads(&self) -> (Vec<f64>, f64) {
+        let Automaton { outputs, letters, ref classes, .. } = self.automaton;
+        let (by_class, mut sum) = (self.automaton.by_class(&self.by_edge), 0.0);
+        let lead = |(counts, &class): (&[u32], &usize)| {
+            let possible = evidence::shown(self.automaton.of(class, &by_class), outputs);
+            let together = evidence::together(counts, outputs, possible);
+            let separate = evidence::separate(counts, outputs, possible);
+            sum += together.max(separate);
+            together - separate
+        };
+        (self.by_edge.chunks_exact(letters).zip(classes).map(lead).collect(), sum)
+    }
+
+    /// Rows that each have their own few outputs, as those of a protocol do: one more sighting of each possible output.
+    fn unrelated_rows(&mut self, leads: &[f64]) -> Vec<f64> {
+        let deaf = leads.iter().filter(|&&lead| lead > 0.0).count() as f64;
+        let prior_odds = (deaf + 1.0) / (leads.len() as f64 - deaf + 1.0);
+        self.is_deaf = leads.iter().map(|lead| lead + prior_odds.ln() >= 0.0).collect();
+        let mut rows = self.supports();
+        for (row, &key) in rows.chunks_exact_mut(self.automaton.outputs).zip(&self.rows) {
+            row.iter_mut().zip(self.evidence_for(key)).for_each(|(p, count)| *p += f64::from(count));
+            normalise(row);
+        }
+        rows.repeat(self.members)
+    }
+
+    /// The counts that speak for a row: its own, or all of its state's if that ignores its input.
+    fn evidence_for(&self, (state, input): (usize, usize)) -> SmallVec<u32, 16> {
+        let counts = if self.is_deaf[state] {
+            self.automaton.of(state, &self.by_edge)
+        } else {
+            self.shared_counts((state, input))
+        };
+        pooled(counts, self.automaton.outputs)
+    }
+
+    /// Returns the Occam factor.
+    fn refine(&self, rows: &mut [f64], stages: &[&[By]]) -> f64 {
+        stages.iter().map(|features| self.stage(features, 1).refine(rows, &self.counts, self.automaton.outputs)).sum()
     }
 
     /// The states for which one row does better than free rows, and as well as what the inputs do to their output's other
@@ -156,22 +225,16 @@ impl Tally {
         for (entry, &count) in self.counts.iter().enumerate().filter(|(_, count)| **count > 0.0) {
             gains[self.rows[entry / outputs % self.rows.len()].0] += count * (tilted[entry] / rows[entry]).ln();
         }
-        let is_deaf = |(counts, gain): (&[u32], f64)| {
-            let possible = evidence::shown(counts, outputs);
-            let lead = evidence::together(counts, outputs, possible) - evidence::separate(counts, outputs, possible);
-            lead >= 0.0 && gain < 2.0
-        };
-        self.by_edge.chunks_exact(self.automaton.letters).zip(gains).map(is_deaf).collect()
+        self.leads().0.into_iter().zip(gains).map(|(lead, gain)| lead >= 0.0 && gain < 2.0).collect()
     }
 
-    /// For each row and output, whether it can happen.
+    /// For each row and output, the chance that it can happen.
     ///
     /// If it can, its probability is either anything, or like those that it has in other rows of the same class. So a
     /// row has to be long to rule out what is rare everywhere, and need not be for what is common wherever it occurs.
-    fn supports(&self) -> Vec<bool> {
+    fn supports(&self) -> Vec<f64> {
         const RELATIVES: usize = 64;
         let Automaton { outputs, letters, ref classes, .. } = self.automaton;
-        let size = |counts: &[u32]| f64::from(counts.iter().sum::<u32>());
         let unseen_by_chance = |counts: &[u32]| {
             let shown = f64::from(evidence::shown(counts, outputs).max(1));
             shown / (size(counts) + shown)
@@ -185,21 +248,27 @@ impl Tally {
             }
         }
         let by_class = self.automaton.by_class(&self.by_edge);
-        let by_class = by_class.chunks_exact(letters).map(|it| unseen_by_chance(&pooled(it, outputs))).collect_vec();
+        let by_class = by_class.chunks_exact(letters).map(|counts| pooled(counts, outputs)).collect_vec();
+        let shares = self.shares();
         let mut supports = Vec::with_capacity(self.rows.len() * outputs);
         for &(state, input) in &self.rows {
-            let (class, pool) = (classes[state], pooled(self.automaton.of(state, &self.by_edge), outputs));
-            let counts = if self.is_deaf[state] { &pool } else { self.shared_counts((state, input)) };
-            let (size, by_chance) = (size(counts), unseen_by_chance(counts));
+            let (class, counts) = (classes[state], self.evidence_for((state, input)));
+            let (size, by_chance) = (size(&counts), unseen_by_chance(&counts));
             let odds = |rates: &Vec<f64>| {
                 let sample = rates.iter().step_by(rates.len().div_ceil(RELATIVES));
                 let like_others = sample.clone().map(|rate| (1.0 - rate).powf(size)).sum::<f64>() / sample.len() as f64;
                 let with = rates.len() as f64;
                 (with + 1.0) / (rows[class] - with + 1.0) * (by_chance + like_others) / 2.0
             };
-            supports.extend(counts.iter().zip(&rates[class * outputs..]).map(|(&count, rates)| {
-                count > 0 || IMPOSSIBLE <= if rates.is_empty() { by_class[class] } else { odds(rates) }
-            }));
+            let of_class =
+                |share: f64| unseen_by_chance(&by_class[class]).max((1.0 - share).powf(self::size(&by_class[class])));
+            supports.extend(counts.iter().zip(&rates[class * outputs..]).zip(&shares).map(
+                |((&count, rates), &share)| {
+                    let odds = || if rates.is_empty() { of_class(share) } else { odds(rates) };
+                    let chance = if count > 0 { 1.0 } else { 1.0 - 1.0 / (1.0 + odds()) };
+                    if chance < IMPOSSIBLE { 0.0 } else { chance }
+                },
+            ));
         }
         supports
     }
@@ -218,4 +287,8 @@ impl Tally {
         };
         self.counts.chunks_exact(length).zip(rows.chunks_exact(length)).map(gain).collect()
     }
+}
+
+fn size(counts: &[u32]) -> f64 {
+    counts.iter().sum::<u32>().into()
 }

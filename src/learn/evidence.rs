@@ -63,6 +63,14 @@ pub fn together(counts: &[u32], outputs: usize, possible: u32) -> f64 {
     row(&pooled(counts, outputs), possible)
 }
 
+/// The Occam factor of a tilt, a factor for each output that is fitted to the counts `pool`.
+///
+/// It is found by Laplace's method: each output but the commonest is measured by its own count.
+pub fn tilt_cost(pool: &[u32]) -> f64 {
+    let cost = |&count: &u32| if count == 0 { 1.0 } else { 0.5 * f64::from(count + 1).ln() + 0.7 };
+    pool.iter().map(cost).sum::<f64>() - pool.iter().max().map_or(0.0, cost)
+}
+
 /// The number of outputs that some row shows.
 pub fn shown(counts: &[u32], outputs: usize) -> u32 {
     pooled(counts, outputs).iter().filter(|&&count| count > 0).count() as u32

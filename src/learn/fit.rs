@@ -8,16 +8,18 @@ use super::automaton::Automaton;
 use super::driver::{self, Reader};
 use super::estimate::Tally;
 use super::plan::{Plan, unlearned};
+use super::search::Effort;
 use super::sequences::{Corpus, Sequences};
 use super::{Aggregation, LearnOptions, Learned, Method, Share, aggregate, alergia, gaps, inputs, search};
 use crate::context::Context;
 use crate::data::{Columns, Observations};
 use crate::error::Result;
+use crate::limits;
 use crate::model::{Aggregate, Model, NodeId};
 use crate::simulate::Stream;
 
 /// The choices of aggregates that get a search each, at most.
-const AGGREGATE_TRIALS: usize = 3;
+const AGGREGATE_TRIALS: usize = 2;
 
 /// Learns `network` from `observations`, with every choice made on them alone.
 pub fn fit(network: &Model, observations: &Observations, options: &LearnOptions, context: &Context) -> Result<Learned> {
@@ -82,7 +84,7 @@ impl Student<'_> {
             && given.is_empty()
             && aggregate::is_needed(self.corpus, self.members);
         let Attempt { aggregates, sequences, automaton, figure } =
-            if chooses { self.with_best_aggregates()? } else { self.attempt(given.to_vec())? };
+            if chooses { self.with_best_aggregates()? } else { self.attempt(Some(given), None, Effort::Explore)? };
         let own_rows = if self.options.share == Share::Structure { self.members.len() } else { 1 };
         self.context.afford((own_rows * automaton.next.len()) as f64 * 100.0, "the learned templates")?;
         let mut tally = Tally::new(sequences, &automaton, own_rows);
@@ -93,39 +95,47 @@ impl Student<'_> {
         Ok(Lesson { members: self.members.into(), aggregates, chose_aggregates: chooses, tally, rows, epsilon })
     }
 
-    /// Chooses aggregates for the states so far, and states for those aggregates, in turn.
+    /// Learns what a node's own past says; then chooses aggregates for the states so far, and states for those
+    /// aggregates, in turn. Choosing first would credit the sources with all that they share with the node's past.
     fn with_best_aggregates(&self) -> Result<Attempt> {
-        let Self { corpus, members, .. } = *self;
-        let rough = corpus.sequences(members, &[aggregate::placeholder(corpus, members)], self.context)?;
-        let mut tried = vec![aggregate::choose(corpus, members, &rough, &Automaton::first_order(&rough))];
-        drop(rough);
-        let mut best = self.attempt(tried[0].clone())?;
-        while self.options.method == Method::Search && tried.len() < AGGREGATE_TRIALS {
-            let aggregates = aggregate::choose(corpus, members, &best.sequences, &best.automaton);
-            if tried.contains(&aggregates) {
+        let choose = |it: &Attempt| aggregate::choose(self.corpus, self.members, &it.sequences, &it.automaton);
+        let alone = self.attempt(None, None, Effort::Explore)?;
+        let (first, alone) = (choose(&alone), alone.automaton);
+        let mut best = self.attempt(Some(&first), Some(&alone), Effort::Climb)?;
+        if self.options.method == Method::Alergia {
+            return Ok(best);
+        }
+        for _ in 1..AGGREGATE_TRIALS {
+            let aggregates = choose(&best);
+            if aggregates == best.aggregates {
                 break;
             }
-            tried.push(aggregates.clone());
-            match self.attempt(aggregates)? {
+            match self.attempt(Some(&aggregates), Some(&alone), Effort::Climb)? {
                 attempt if attempt.figure > best.figure => best = attempt,
                 _ => break,
             }
         }
-        Ok(best)
+        let (automaton, _) = search::search(&best.sequences.steps, best.automaton, Effort::Explore, self.context)?;
+        Ok(Attempt { automaton, ..best })
     }
 
-    fn attempt(&self, aggregates: Vec<Aggregate>) -> Result<Attempt> {
-        let Self { options, context, .. } = *self;
-        let mut sequences = self.corpus.sequences(self.members, &aggregates, context)?;
+    /// Learns a structure for these aggregates, or with `None` for no input at all, from the states of `start`.
+    fn attempt(&self, aggregates: Option<&[Aggregate]>, start: Option<&Automaton>, effort: Effort) -> Result<Attempt> {
+        let Self { options, context, stream, .. } = *self;
+        let mut sequences = self.corpus.sequences(self.members, aggregates, context)?;
         let is_search = options.method == Method::Search;
+        let fits = |start: &&Automaton| start.next.len() * sequences.inputs.len() <= limits::LEARNED_EDGES;
+        let start = start.filter(fits).map_or_else(|| Automaton::first_order(&sequences), |it| it.widened(&sequences));
         let (automaton, figure) =
-            gaps::learn_across(&mut sequences, is_search, self.stream, |Sequences { steps, .. }, start| {
+            gaps::learn_across(&mut sequences, start, is_search, stream, |steps, start, is_new| {
                 if !is_search {
                     return alergia::learn(steps, &start, options.epsilon.unwrap_or_default(), context);
                 }
-                let counted = steps.iter().map(|step| f64::from(step.weight())).sum::<f64>();
-                search::search(steps, start, context).map(|(automaton, score)| (automaton, score / counted))
+                let (automaton, score) =
+                    search::search(steps, start, if is_new { effort } else { Effort::Climb }, context)?;
+                Ok((automaton, score / steps.iter().map(|step| f64::from(step.weight())).sum::<f64>()))
             })?;
+        let aggregates = aggregates.unwrap_or_default().to_vec();
         Ok(Attempt { aggregates, sequences, automaton, figure })
     }
 }

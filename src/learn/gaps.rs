@@ -5,7 +5,7 @@
 //! Cost: one pass over the steps for each draw, times the number of states that are plausible after a gap.
 
 use super::automaton::{Automaton, ROOT, smoothed_logs};
-use super::sequences::{Gap, Sequences};
+use super::sequences::{Gap, Sequences, Step};
 use crate::error::Result;
 use crate::simulate::Stream;
 
@@ -14,46 +14,44 @@ const BEAM: usize = 48;
 /// The paths that a draw remembers before it settles for one.
 const TRAIL: usize = 1 << 20;
 
-/// Learns an automaton with `improve`, which is handed the sequences with their gaps filled and the automaton so far.
+/// Learns an automaton with `improve`, which is handed the steps with their gaps filled, the automaton so far, and
+/// whether those steps differ much from the ones that it last saw.
 ///
 /// With `persist`, that goes on until the automaton settles. The sequences are left filled to suit the result.
 pub fn learn_across<T>(
     sequences: &mut Sequences,
+    start: Automaton,
     persist: bool,
     stream: Stream,
-    mut improve: impl FnMut(&Sequences, Automaton) -> Result<(Automaton, T)>,
+    improve: impl Fn(&[Step], Automaton, bool) -> Result<(Automaton, T)>,
 ) -> Result<(Automaton, T)> {
-    let start = Automaton::first_order(sequences);
     if sequences.gaps.is_empty() {
-        return improve(sequences, start);
+        return improve(&sequences.steps, start, true);
     }
-    fill(sequences, &start, stream.child(0));
-    // A first-order chain draws letters that the true template may forbid, and the steps just after them would look
-    // like states of their own. They stay silent at first, as far as that leaves half the data.
-    let all = sequences.steps.len();
-    let is_ample = |sequences: &Sequences| 2 * sequences.steps.iter().filter(|it| it.weight() > 0).count() >= all;
-    let quietest = |sequences: &mut Sequences, most: usize| {
-        for span in (0..=most).rev() {
+    // An early automaton draws letters that the true template forbids, and the steps just after them would look like
+    // states of their own. So those steps stay silent at first, as far as that leaves half the data.
+    let refill = |sequences: &mut Sequences, automaton: &Automaton, round: usize, span: usize| {
+        fill(sequences, automaton, stream.child(round as u64));
+        for span in (0..=span).rev() {
             silence(sequences, span);
-            if is_ample(sequences) {
+            if 2 * sequences.steps.iter().filter(|step| step.weight() > 0).count() >= sequences.steps.len() {
                 break;
             }
         }
     };
-    quietest(sequences, 4);
-    let mut learned = improve(sequences, start)?;
-    let rounds = if sequences.gaps.len() * 50 < all { 1 } else { 6 };
-    for round in (1..=rounds).filter(|_| persist) {
-        fill(sequences, &learned.0, stream.child(round));
-        quietest(sequences, if round == 1 && rounds > 1 { 2 } else { 1 });
-        let before = learned.0.clone();
-        learned = improve(sequences, learned.0)?;
-        if round > 1 && learned.0.classes == before.classes && round >= 3 {
+    refill(sequences, &start, 0, 4);
+    let mut learned = improve(&sequences.steps, start, true)?;
+    let has_many = sequences.gaps.len() * 30 > sequences.steps.len();
+    let spans: &[usize] = if has_many { &[2, 1, 1, 1, 1, 1] } else { &[1] };
+    for (round, &span) in (1..).zip(spans).filter(|_| persist) {
+        refill(sequences, &learned.0, round, span);
+        let states = learned.0.len();
+        learned = improve(&sequences.steps, learned.0, has_many && round == 2)?;
+        if round >= 3 && learned.0.len() == states {
             break;
         }
     }
-    fill(sequences, &learned.0, stream.child(rounds + 1));
-    silence(sequences, 0);
+    refill(sequences, &learned.0, spans.len() + 1, 0);
     Ok(learned)
 }
 

@@ -127,7 +127,14 @@ impl<'a> Corpus<'a> {
     }
 
     /// The sequences of `members`, which share a template whose aggregates are to be `aggregates`.
-    pub fn sequences(&self, members: &[NodeId], aggregates: &[Aggregate], context: &Context) -> Result<Sequences> {
+    ///
+    /// With `None` they hear nothing, not even their sources' outputs.
+    pub fn sequences(
+        &self,
+        members: &[NodeId],
+        aggregates: Option<&[Aggregate]>,
+        context: &Context,
+    ) -> Result<Sequences> {
         let name = &self.model.template_of(members[0]).name;
         let outputs = self.outputs(members.iter().copied());
         if outputs.is_empty() {
@@ -158,9 +165,12 @@ impl<'a> Corpus<'a> {
         };
         for run in &self.columns.observations.runs {
             for (member, &node) in members.iter().enumerate() {
-                let aggregates = if self.model.network.node(node).direct { &[] } else { aggregates };
-                let ear = Ear { aggregates, ..Ear::of(self.model, node) };
-                let own = if aggregates.is_empty() { ear.sources.len() } else { aggregates.len() };
+                let ear = match aggregates {
+                    None => Ear { aggregates: &[], sources: &[], shared: &[] },
+                    Some(_) if self.model.network.node(node).direct => Ear::of(self.model, node),
+                    Some(aggregates) => Ear { aggregates, ..Ear::of(self.model, node) },
+                };
+                let own = if ear.aggregates.is_empty() { ear.sources.len() } else { ear.aggregates.len() };
                 if own + ear.shared.len() >= reader.places.len() {
                     return Err(too_wide());
                 }

@@ -21,6 +21,7 @@ pub struct Stage {
     groups: Vec<Option<u32>>,
     count: usize,
     level: usize,
+    is_fixed: bool,
 }
 
 impl Stage {
@@ -31,7 +32,12 @@ impl Stage {
             let next = numbers.len() as u32;
             *numbers.entry(key).or_insert(next)
         };
-        Self { groups: keys.map(|key| key.map(&mut number)).collect(), count: numbers.len(), level: 8 }
+        Self { groups: keys.map(|key| key.map(&mut number)).collect(), count: numbers.len(), level: 8, is_fixed: false }
+    }
+
+    /// The same stage with a prior that is worth two observations, whatever the data says.
+    pub fn weak(self) -> Self {
+        Self { level: 5, is_fixed: true, ..self }
     }
 
     /// Refines `rows`, which like `counts` have `outputs` entries each.
@@ -95,6 +101,9 @@ impl Stage {
         };
         let start = self.level.min(RIGID - 5);
         let mut best = (start, evidence(start));
+        if self.is_fixed {
+            return best.1;
+        }
         for direction in [-1, 1] {
             while let Some(level) = best.0.checked_add_signed(direction).filter(|&level| level < RIGID)
                 && let found = evidence(level)

@@ -6,6 +6,8 @@
 //! Invariant: `before`, the counts and the shares always agree with the automaton. The lists of visits may hold stale
 //! entries, at which a rerun finds nothing to change.
 
+use std::ops::Range;
+
 use rustc_hash::FxHashMap;
 
 use super::score::{Census, Scorer, Share};
@@ -23,6 +25,7 @@ pub enum Move {
 
 pub struct Layout<'a> {
     pub steps: &'a [Step],
+    repeats: &'a [u8],
     pub scorer: &'a Scorer,
     pub automaton: Automaton,
     pub counts: Vec<u32>,
@@ -46,7 +49,7 @@ pub struct Bench {
 }
 
 impl<'a> Layout<'a> {
-    pub fn new(steps: &'a [Step], scorer: &'a Scorer, automaton: Automaton) -> Self {
+    pub fn new(steps: &'a [Step], repeats: &'a [u8], scorer: &'a Scorer, automaton: Automaton) -> Self {
         let letters = automaton.letters;
         let (mut counts, mut visit_ends) = (vec![0; automaton.next.len()], vec![0; automaton.next.len()]);
         let note = |(state, step): (usize, &Step)| {
@@ -66,6 +69,7 @@ impl<'a> Layout<'a> {
         let (shares, census) = shares_of(scorer, &automaton, &counts);
         Self {
             steps,
+            repeats,
             scorer,
             automaton,
             counts,
@@ -118,7 +122,7 @@ impl<'a> Layout<'a> {
     /// Makes `change` if that raises the score.
     pub fn improve(&mut self, bench: &mut Bench, change: &Move) -> bool {
         let mut moved = Vec::new();
-        self.rerun(bench, change, |at, state| moved.push((at as u32, state as u32)));
+        self.rerun(bench, change, |steps, state| moved.extend(steps.map(|at| (at as u32, state as u32))));
         let (gain, shares, census) = self.assess(bench);
         if gain < 1e-3 {
             self.reset(bench);
@@ -143,8 +147,8 @@ impl<'a> Layout<'a> {
         true
     }
 
-    /// Makes `change` on the bench, and recounts. `moved` hears of each step that another state now takes.
-    fn rerun(&self, bench: &mut Bench, change: &Move, mut moved: impl FnMut(usize, usize)) {
+    /// Makes `change` on the bench, and recounts. `moved` hears of the steps that another state now takes.
+    fn rerun(&self, bench: &mut Bench, change: &Move, mut moved: impl FnMut(Range<usize>, usize)) {
         let Bench { automaton, counts, is_touched, marks } = bench;
         let letters = automaton.letters;
         is_touched.clear();
@@ -181,12 +185,15 @@ impl<'a> Layout<'a> {
                 at = marked + 1;
                 while let Some(old) = before.get(at).map(|&old| old as usize).filter(|&old| old != state && old != ROOT)
                 {
-                    let (letter, weight) = (steps[at].letter(), steps[at].weight());
-                    counts[old * letters + letter] -= weight;
-                    counts[state * letters + letter] += weight;
+                    let (old_edge, edge) = (old * letters + steps[at].letter(), state * letters + steps[at].letter());
+                    // Where both paths idle on a repeated step, they do so until the repeats end.
+                    let idles = next[edge] as usize == state && before.get(at + 1) == Some(&(old as u32));
+                    let times = if idles { self.repeats[at] } else { 1 };
+                    counts[old_edge] -= steps[at].weight() * u32::from(times);
+                    counts[edge] += steps[at].weight() * u32::from(times);
                     (is_touched[old], is_touched[state]) = (true, true);
-                    moved(at, state);
-                    (state, at) = (next[state * letters + letter] as usize, at + 1);
+                    moved(at..at + usize::from(times), state);
+                    (state, at) = (next[edge] as usize, at + usize::from(times));
                 }
             }
         }
@@ -221,6 +228,12 @@ impl<'a> Layout<'a> {
             bench.counts[edges.clone()].copy_from_slice(&self.counts[edges]);
         }
     }
+}
+
+/// For each step, how many equal ones begin there, up to 255.
+pub fn repeats(steps: &[Step]) -> Vec<u8> {
+    let runs = steps.chunk_by(|a, b| a == b);
+    runs.flat_map(|run| (1..=run.len()).rev().map(|left| u8::try_from(left).unwrap_or(u8::MAX))).collect()
 }
 
 fn shares_of(scorer: &Scorer, automaton: &Automaton, counts: &[u32]) -> (Vec<Share>, Census) {

@@ -10,11 +10,12 @@ use itertools::Itertools;
 use rayon::prelude::*;
 use rustc_hash::FxBuildHasher;
 
-use super::layout::Layout;
-use crate::learn::automaton::{Automaton, ROOT};
+use super::score::Scorer;
+use crate::learn::automaton::{Automaton, ROOT, pooled};
+use crate::learn::sequences::Step;
 
 /// The steps by which monitors are judged.
-const SAMPLE: usize = 1 << 18;
+const SAMPLE: usize = 1 << 17;
 /// The commonest inputs, and outputs, that are watched.
 const EVENTS: usize = 16;
 
@@ -83,17 +84,17 @@ impl Monitor {
     }
 
     /// The evidence that the states gain which are better off knowing the monitor's value.
-    fn promise(&self, layout: &Layout) -> f64 {
-        let (automaton, letters) = (&layout.automaton, layout.automaton.letters);
+    fn promise(&self, scorer: &Scorer, automaton: &Automaton, sample: &[(usize, Step)]) -> f64 {
+        let letters = automaton.letters;
         let (values, mut value) = (self.next.len() / letters, 0);
         let mut counts = vec![0; automaton.len() * self.next.len()];
-        for (&state, step) in layout.before.iter().zip(layout.steps).take(SAMPLE) {
-            counts[(state as usize * values + value) * letters + step.letter()] += step.weight();
-            value = self.after(state as usize, value, step.letter());
+        for &(state, step) in sample {
+            counts[(state * values + value) * letters + step.letter()] += step.weight();
+            value = self.after(state, value, step.letter());
         }
         let gain = |(&class, counts): (&usize, &[u32])| {
-            let whole = crate::learn::automaton::pooled(counts, letters);
-            let evidence = |counts: &[u32]| layout.scorer.evidence(class, counts);
+            let whole = pooled(counts, letters);
+            let evidence = |counts: &[u32]| scorer.evidence(class, counts);
             let parts = counts.chunks_exact(letters).filter(|part| part.iter().any(|&count| count > 0));
             // Either every value is told apart, or one from all the others.
             let (mut apart, mut best) = (0.0, f64::NEG_INFINITY);
@@ -123,15 +124,17 @@ impl Monitor {
     }
 }
 
-/// The monitors whose values say something about the next step that the states do not, best first.
-pub fn promising(layout: &Layout) -> Vec<Monitor> {
-    let automaton = &layout.automaton;
-    let (outputs, by_letter) = (automaton.outputs, crate::learn::automaton::pooled(&layout.counts, automaton.letters));
+/// The monitors whose values say something about the next step that the states do not, best first, each after
+/// what it promises for each step.
+pub fn promising(steps: &[Step], scorer: &Scorer, automaton: &Automaton) -> Vec<(f64, Monitor)> {
+    let steps = &steps[..steps.len().min(SAMPLE)];
+    let sample = automaton.walk(steps).zip(steps.iter().copied()).collect_vec();
+    let (outputs, by_letter) = (automaton.outputs, pooled(&automaton.count(steps), automaton.letters));
     let commonest = |counts: Vec<u32>| {
         let ranked = (0..counts.len()).sorted_by_key(|&at| std::cmp::Reverse(counts[at]));
         ranked.take(if counts.len() > 1 { EVENTS } else { 0 }).collect_vec()
     };
-    let watched = commonest(crate::learn::automaton::pooled(&by_letter, outputs).to_vec());
+    let watched = commonest(pooled(&by_letter, outputs).to_vec());
     let inputs = commonest(by_letter.chunks_exact(outputs).map(|row| row.iter().sum()).collect());
     let mut monitors = Vec::new();
     for memory in Memory::ALL {
@@ -151,7 +154,7 @@ pub fn promising(layout: &Layout) -> Vec<Monitor> {
     for pair in inputs.iter().take(EVENTS / 4).copied().array_combinations().filter(|_| inputs.len() > 2) {
         monitors.push(Monitor::new(automaton, 2, |value, input, _| latch(value, input, pair)));
     }
-    let promises: Vec<f64> = monitors.par_iter().map(|monitor| monitor.promise(layout)).collect();
+    let promises: Vec<f64> = monitors.par_iter().map(|monitor| monitor.promise(scorer, automaton, &sample)).collect();
     let worthy = promises.into_iter().zip(monitors).filter(|&(promise, _)| promise > 3.0);
-    worthy.sorted_by(|a, b| b.0.total_cmp(&a.0)).map(|pair| pair.1).collect()
+    worthy.sorted_by(|a, b| b.0.total_cmp(&a.0)).map(|(promise, it)| (promise / steps.len() as f64, it)).collect()
 }

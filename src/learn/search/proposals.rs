@@ -64,7 +64,7 @@ impl<'a> Proposer<'a> {
             // A merge also saves the edges of a whole state.
             let used = counts.iter().filter(|&&count| count > 0).count() as f64;
             let slack = if is_all { SLACK + 10.0 + 4.0 * used } else { SLACK };
-            for rival in self.rivals(state, &edges, if is_all { RIVALS + 1 } else { RIVALS }) {
+            for rival in self.rivals(state, &edges, &taken, if is_all { RIVALS + 1 } else { RIVALS }) {
                 let theirs = automaton.of(rival, &self.layout.counts);
                 let joined = theirs.iter().zip(&taken).map(|(theirs, taken)| theirs + taken).collect_vec();
                 if scorer.evidence(class, &joined) - self.evidence[rival] - loss > -slack {
@@ -170,13 +170,21 @@ impl<'a> Proposer<'a> {
     }
 
     /// The other states from which the steps after `edges` look most likely, and those that sibling edges lead to.
-    fn rivals(&self, state: usize, edges: &[usize], wanted: usize) -> Vec<usize> {
+    fn rivals(&self, state: usize, edges: &[usize], taken: &[u32], wanted: usize) -> Vec<usize> {
         let Layout { automaton, steps, before, .. } = self.layout;
         let mut rivals = self.peers[automaton.classes[state]].iter().copied().filter(|&it| it != state).collect_vec();
         if rivals.len() <= wanted {
             return rivals;
         }
         let uses: usize = edges.iter().map(|&edge| self.layout.visits(edge).len()).sum();
+        // The next step alone narrows the field, and the more so the more often it was seen.
+        let field = if uses < 100 { 16 } else { 5 };
+        if rivals.len() > field {
+            let taken = taken.iter().enumerate().filter(|(_, count)| **count > 0).collect_vec();
+            let fit = |logs: &[f32]| taken.iter().map(|&(letter, &count)| count as f32 * logs[letter]).sum::<f32>();
+            let fits = rivals.iter().map(|&rival| (fit(automaton.of(rival, &self.logs)), rival));
+            rivals = fits.k_largest_by(field, |a, b| a.0.total_cmp(&b.0)).map(|pair| pair.1).collect();
+        }
         let stride = uses.div_ceil(PROBES * if edges.len() > 1 { 2 } else { 1 });
         let probes = edges.iter().flat_map(|&edge| self.layout.visits(edge)).step_by(stride).collect_vec();
         let advantage = |rival: usize| {

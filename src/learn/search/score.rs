@@ -10,7 +10,7 @@ use itertools::Itertools;
 use smallvec::SmallVec;
 
 use crate::learn::automaton::{Automaton, best_log_likelihood, pooled};
-use crate::learn::evidence::{self, ln_factorial};
+use crate::learn::evidence::{self, ln_factorial, tilt_cost};
 
 /// What a state costs beyond its rows and edges. Many splits are tried, and the best of them gains a little by chance.
 const STATE_COST: f64 = 2.0;
@@ -72,6 +72,10 @@ impl Scorer {
             scorer.shared.push(shared);
         }
         scorer
+    }
+
+    pub fn has_tilts(&self) -> bool {
+        !self.shared.is_empty()
     }
 
     /// The log marginal likelihood of one state's counts.
@@ -156,7 +160,7 @@ fn each_expected(shared: &[(f64, f64)], counts: &[u32], tilt: &[f64], mut take: 
 /// A factor for each output that makes the shared rows expect the counts `pool`.
 fn fit_tilt(shared: &[(f64, f64)], counts: &[u32], pool: &[u32]) -> Tilt {
     let mut tilt: Tilt = pool.iter().map(|_| 1.0).collect();
-    for _ in 0..3 {
+    for _ in 0..2 {
         let mut expected: Tilt = pool.iter().map(|_| 1e-9).collect();
         each_expected(shared, counts, &tilt, |_, output, count| expected[output] += count);
         for ((tilt, &seen), expected) in tilt.iter_mut().zip(pool).zip(expected) {
@@ -164,12 +168,6 @@ fn fit_tilt(shared: &[(f64, f64)], counts: &[u32], pool: &[u32]) -> Tilt {
         }
     }
     tilt
-}
-
-/// The Occam factor of a tilt, by Laplace's method: each output but the commonest is measured by its own count.
-fn tilt_cost(pool: &[u32]) -> f64 {
-    let cost = |&count: &u32| if count == 0 { 1.0 } else { 0.5 * f64::from(count + 1).ln() + 0.7 };
-    pool.iter().map(cost).sum::<f64>() - pool.iter().max().map_or(0.0, cost)
 }
 
 fn tilted(shared: &[(f64, f64)], counts: &[u32], pool: &[u32]) -> f64 {
