@@ -267,7 +267,9 @@ def real(options: argparse.Namespace) -> None:
         run = learn(options.data / name / "observations.csv", name, bins, *flags.split(), "--folds", "4")
         states = next(iter(run.result["templates"].values()))["states"]
         regimes = (run.result["driver"] or {"regimes": 0})["regimes"]
-        print(f"{name} {flags}: {run.result['held_out']['mean']:.4f}; {states} states, {regimes} regimes; {timing(run)}")
+        print(
+            f"{name} {flags}: {run.result['held_out']['mean']:.4f}; {states} states, {regimes} regimes; {timing(run)}"
+        )
     whole, scores = options.data / "ceara" / "observations.csv", []
     blank(whole, Path("blanked.csv"), 0.05, options.seeds[0])
     for table in (Path("blanked.csv"), whole):
