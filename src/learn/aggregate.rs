@@ -10,8 +10,9 @@ use itertools::Itertools;
 use rayon::prelude::*;
 
 use super::automaton::{Automaton, best_log_likelihood};
+use super::corpus::Corpus;
 use super::evidence;
-use super::sequences::{Corpus, Sequences};
+use super::sequences::Sequences;
 use crate::model::{Aggregate, AggregateKind, NodeId, Symbol};
 use crate::syntax::Bins;
 

@@ -5,11 +5,12 @@ use rayon::prelude::*;
 
 use super::assemble::{Lesson, assemble};
 use super::automaton::Automaton;
+use super::corpus::Corpus;
 use super::driver::{self, Reader};
 use super::estimate::Tally;
 use super::plan::{Plan, unlearned};
 use super::search::Effort;
-use super::sequences::{Corpus, Sequences};
+use super::sequences::Sequences;
 use super::{Aggregation, LearnOptions, Learned, Method, Share, aggregate, alergia, gaps, inputs, search};
 use crate::context::Context;
 use crate::data::{Columns, Observations};

@@ -11,8 +11,8 @@ use fearless_simd::{Level, dispatch};
 use itertools::Itertools;
 use rayon::prelude::*;
 
+use super::corpus::Corpus;
 use super::evidence;
-use super::sequences::Corpus;
 use crate::context::Context;
 use crate::error::{Error, Result};
 use crate::limits;

@@ -8,6 +8,7 @@ mod alergia;
 mod assemble;
 mod automaton;
 mod complete;
+mod corpus;
 mod driver;
 mod estimate;
 mod evidence;
