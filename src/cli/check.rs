@@ -1,12 +1,11 @@
 //! `ioanet check`.
 
 use std::path::PathBuf;
-use std::sync::Arc;
 
 use clap::Args;
 
 use super::engine::EngineOptions;
-use super::options::{ModelOptions, PlotOptions, PropertyOptions, StartOptions};
+use super::options::{ModelOptions, PlotOptions, PropertyOptions, StartOptions, TrustOptions};
 use super::{Invocation, Status};
 use crate::{CheckOptions, Error, Picture, Result, Sampling, Strategy};
 
@@ -39,12 +38,8 @@ pub struct Check {
     /// On an MDP, make the choices that this strategy file says, and check the chain that results
     #[arg(long, value_name = "FILE", help_heading = "Strategies")]
     follow: Option<PathBuf>,
-    /// Add the range of each value that is due to finite training data
-    #[arg(long, help_heading = "Trust")]
-    uncertainty: bool,
-    /// Set each prediction beside what happened in these observations
-    #[arg(long, value_name = "OBS", help_heading = "Trust")]
-    against: Option<PathBuf>,
+    #[command(flatten)]
+    trust: TrustOptions,
     #[command(flatten)]
     start: StartOptions,
     #[command(flatten)]
@@ -72,11 +67,8 @@ impl Check {
             },
             strategy: self.strategy.is_some(),
             follow: self.follow.as_ref().map(Strategy::load).transpose()?,
-            uncertainty: self.uncertainty,
-            against: self
-                .against
-                .map(|path| self.model.observations(&model, &path, context).map(Arc::new))
-                .transpose()?,
+            uncertainty: self.trust.uncertainty,
+            against: self.trust.against(&model, &self.model, context)?,
             start: self.start.resolve(&model, &self.model, context)?,
         };
         let checked = crate::check(&model, &properties, &options, context)?;

@@ -3,15 +3,15 @@
 use clap::Args;
 
 use super::engine::EngineOptions;
-use super::options::{ModelOptions, StartOptions};
+use super::options::{ModelOptions, PlotOptions, StartOptions};
 use super::{Invocation, Status};
-use crate::{ForecastOptions, Result, Sweep};
+use crate::{ForecastOptions, Picture, Result, Sweep};
 
 /// Give each node's output probabilities some steps ahead, and the expected count of each output
 #[derive(Args)]
 #[command(after_help = "\
 Examples:
-  ioanet forecast flu.toml --from cases.csv --steps 1:4
+  ioanet forecast flu.toml --from cases.csv --steps 1:4 --plot month.svg
   ioanet forecast flu.toml --start 'Munich=ill,*=well' --steps 0:2:12 --json")]
 pub struct Forecast {
     /// How many steps ahead: 7, 1:7, or 0:7:28 (start, step, end)
@@ -23,6 +23,8 @@ pub struct Forecast {
     start: StartOptions,
     #[command(flatten)]
     engine: EngineOptions,
+    #[command(flatten)]
+    plot: PlotOptions,
 }
 
 impl Forecast {
@@ -39,6 +41,7 @@ impl Forecast {
         };
         let forecast = crate::forecast(&model, &options, context)?;
         invocation.print(&forecast, || &forecast)?;
+        self.plot.save(|| Picture::of_forecast(&forecast))?;
         Ok(Status::Done)
     }
 }

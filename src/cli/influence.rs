@@ -3,15 +3,15 @@
 use clap::Args;
 
 use super::engine::EngineOptions;
-use super::options::{ModelOptions, StartOptions};
+use super::options::{ModelOptions, PlotOptions, StartOptions};
 use super::{Invocation, Status};
-use crate::{InfluenceOptions, Result, Sweep};
+use crate::{InfluenceOptions, Picture, Result, Sweep};
 
 /// Measure how much each node's output now changes the chance that another shows it later
 #[derive(Args)]
 #[command(after_help = "\
 Examples:
-  ioanet influence rain.toml --output rain --steps 1:5
+  ioanet influence rain.toml --output rain --steps 1:5 --plot matrix.svg
   ioanet influence flu.toml --output ill --source Munich --start '*=well'")]
 pub struct Influence {
     /// The output whose spread is measured
@@ -32,6 +32,8 @@ pub struct Influence {
     start: StartOptions,
     #[command(flatten)]
     engine: EngineOptions,
+    #[command(flatten)]
+    plot: PlotOptions,
 }
 
 impl Influence {
@@ -51,6 +53,7 @@ impl Influence {
         };
         let influence = crate::influence(&model, &options, context)?;
         invocation.print(&influence, || &influence)?;
+        self.plot.save(|| Picture::of_influence(&influence))?;
         Ok(Status::Done)
     }
 }

@@ -1,6 +1,7 @@
 //! Options that several commands share.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use clap::Args;
 
@@ -172,6 +173,28 @@ impl StartOptions {
             start.amend(model, &self.start.join(","))?;
         }
         Ok(start)
+    }
+}
+
+/// How far answers can be trusted.
+#[derive(Args)]
+pub struct TrustOptions {
+    /// Add the range of each value that is due to finite training data
+    #[arg(long, help_heading = "Trust")]
+    pub uncertainty: bool,
+    /// Set each prediction beside what happened in these observations
+    #[arg(long, value_name = "OBS", help_heading = "Trust")]
+    pub against: Option<PathBuf>,
+}
+
+impl TrustOptions {
+    pub fn against(
+        &self,
+        model: &Model,
+        tables: &ModelOptions,
+        context: &Context,
+    ) -> Result<Option<Arc<Observations>>> {
+        self.against.as_ref().map(|path| tables.observations(model, path, context).map(Arc::new)).transpose()
     }
 }
 

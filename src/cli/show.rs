@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::Args;
 
 use super::engine::EngineOptions;
-use super::options::{ModelOptions, PropertyOptions, StartOptions};
+use super::options::{ModelOptions, PropertyOptions, StartOptions, TrustOptions};
 use super::{Invocation, Status};
 use crate::draw::Format;
 use crate::{CheckOptions, Error, Report, Result, Sampling};
@@ -28,6 +28,8 @@ pub struct Show {
     #[command(flatten)]
     engine: EngineOptions,
     #[command(flatten)]
+    trust: TrustOptions,
+    #[command(flatten)]
     start: StartOptions,
 }
 
@@ -36,7 +38,7 @@ impl Show {
         let context = &invocation.context;
         let properties = self.properties.properties()?;
         let format = self.output.as_deref().map(Format::of).transpose()?;
-        if format != Some(Format::Html) && !properties.is_empty() {
+        if format != Some(Format::Html) && (!properties.is_empty() || self.trust.against.is_some()) {
             return Err(Error::input("only the report shows answers").help("add -o report.html, or use `ioanet check`"));
         }
         let model = self.model.load(context)?;
@@ -46,12 +48,16 @@ impl Show {
             return Ok(Status::Done);
         };
         let mut report = Report::new(&self.model.model.file_name().unwrap_or_default().to_string_lossy(), &model);
+        let against = self.trust.against(&model, &self.model, context)?;
+        report.fit = against.as_ref().map(|observations| crate::score(&model, observations, context)).transpose()?;
         if !properties.is_empty() {
             let options = CheckOptions {
                 constants: self.properties.constants()?,
                 engine: self.engine.engine()?,
                 sampling: Sampling { precision: self.engine.precision(), seed: invocation.seed, ..Sampling::default() },
                 start: self.start.resolve(&model, &self.model, context)?,
+                uncertainty: self.trust.uncertainty,
+                against,
                 ..CheckOptions::default()
             };
             report.answers = crate::check(&model, &properties, &options, context)?;

@@ -3,6 +3,7 @@
 use std::fmt::{self, Display, Write};
 
 use itertools::Itertools;
+use serde::{Deserialize, Serialize};
 use unicode_width::UnicodeWidthChar;
 
 pub type Point = (f64, f64);
@@ -77,7 +78,7 @@ pub const TEXT: Style = Style { size: 12.0, colour: INK, anchor: "start", bold: 
 pub const CENTRED: Style = Style { anchor: "middle", ..TEXT };
 
 /// SVG elements, and the box that they fill.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Canvas {
     pub body: String,
     /// The least and the greatest corner.

@@ -13,6 +13,7 @@ mod picture;
 mod report;
 
 mod stress;
+mod studies;
 mod terminal;
 
 use std::path::Path;

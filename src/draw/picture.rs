@@ -2,6 +2,8 @@
 
 use std::path::Path;
 
+use serde::{Deserialize, Serialize};
+
 use super::canvas::{self, Canvas, Escaped, MUTED, Style, TEXT};
 use super::{Format, diagram, network};
 use crate::error::{Error, Result};
@@ -14,7 +16,7 @@ const FONTS: &str = "Helvetica, Arial, 'Liberation Sans', 'DejaVu Sans', 'Noto S
 const TEMPLATES: usize = 6;
 
 /// A drawing.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Picture {
     title: String,
     canvas: Canvas,

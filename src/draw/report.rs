@@ -2,9 +2,11 @@
 
 use askama::Template;
 
-use super::Picture;
+use super::{Picture, answers};
 use crate::check::Checked;
+use crate::data::Score;
 use crate::model::{Model, Summary, TemplateSummary, show};
+use crate::study::Demo;
 
 /// The most templates, rows of a template and answers that the page holds.
 const TEMPLATES: usize = 24;
@@ -20,6 +22,8 @@ pub struct Report<'a> {
     pub model: &'a Model,
     /// Answers about the model.
     pub answers: Checked,
+    /// The model's score on observations.
+    pub fit: Option<Score>,
     /// Other pictures, which come first.
     pub pictures: Vec<Picture>,
 }
@@ -27,7 +31,7 @@ pub struct Report<'a> {
 impl<'a> Report<'a> {
     /// A report of the model alone.
     pub fn new(title: &str, model: &'a Model) -> Self {
-        Self { title: title.into(), model, answers: Checked::default(), pictures: Vec::new() }
+        Self { title: title.into(), model, answers: Checked::default(), fit: None, pictures: Vec::new() }
     }
 
     /// The page.
@@ -43,10 +47,20 @@ impl<'a> Report<'a> {
             report: self,
             summary: &summary,
             network: Picture::of_network(model),
-            charts: Picture::of_sweeps(&self.answers),
+            charts: answers::charts(&self.answers).chain(answers::fits(&self.answers)).collect(),
             sections: sections.collect(),
         };
         page.render().expect("the page is written to memory")
+    }
+}
+
+impl Demo {
+    /// The report of the learned templates on the other network, with the true and the learned curve.
+    pub fn report(&self) -> Report<'_> {
+        Report {
+            answers: self.curves.clone(),
+            ..Report::new("The social study, learned and moved to a new network", &self.moved)
+        }
     }
 }
 

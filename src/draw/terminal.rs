@@ -13,9 +13,9 @@ const ROWS: usize = 10;
 /// The first few sweeps of `checked` that have enough points to show a shape; empty if there is none.
 pub fn sketch(checked: &Checked) -> String {
     let mut text = String::new();
-    for (constant, curves) in sweeps(checked) {
-        for curve in curves.iter().filter(|curve| curve.samples.len() > 3 && !curve.observed).take(4) {
-            _ = write!(text, "\n{}\n{}", curve.name, dots(curve, &constant));
+    for sweep in sweeps(checked) {
+        for curve in sweep.answers().iter().filter(|curve| curve.samples.len() > 3).take(4) {
+            _ = write!(text, "\n{}\n{}", curve.name, dots(curve, sweep.constant));
         }
     }
     text

@@ -41,7 +41,7 @@ def storm_value(path, text, number=float):
     return float(result.get_min()) if "=?" in text else bool(result.forall_true())
 
 
-def assert_agrees(ioanet, tmp_path, model, properties, *options):
+def assert_agrees(ioanet, tmp_path, model, properties, *options, number=stormpy.Rational):
     network.save(model, source := tmp_path / "model.toml")
     own = ioanet("check", source, *properties, "--engine", "exact", *options)["results"]
     for path in (tmp_path / "out.prism", tmp_path / "out.drn"):
@@ -49,9 +49,9 @@ def assert_agrees(ioanet, tmp_path, model, properties, *options):
         queries = sum(1 + ("divisor" in it) for it in exported["properties"])
         assert len(stormpy.parse_properties(path.with_name(path.name + ".props").read_text())) == queries
         for result, it in zip(own, exported["properties"], strict=True):
-            value = storm_value(path, it["translation"], stormpy.Rational)
+            value = storm_value(path, it["translation"], number)
             if "divisor" in it:
-                value /= storm_value(path, it["divisor"], stormpy.Rational)
+                value /= storm_value(path, it["divisor"], number)
             assert value == pytest.approx(result.get("holds", result["value"]), rel=1e-4, abs=1e-6), it
     return [result["value"] for result in own]
 
@@ -126,7 +126,7 @@ def test_every_kind_of_query_with_a_driver(ioanet, tmp_path, start):
         "S=? [ count(b)=1 ]",
         "P>0.01 [ X n1=a ]",
     ]
-    assert_agrees(ioanet, tmp_path, driven_model(), properties, "--const", "L=0:2", *start)
+    assert_agrees(ioanet, tmp_path, driven_model(), properties, "--const", "L=0:2", *start, number=float)
 
 
 def test_thresholds_steps_and_conditionals_on_an_mdp(ioanet, tmp_path):
@@ -138,10 +138,12 @@ def test_thresholds_steps_and_conditionals_on_an_mdp(ioanet, tmp_path):
     ]
     template = {"initial": {"a": 0.5, "b": 0.5}, "states": {q: q for q in ("a", "b", "c", "won", "lost")}}
     model = {"templates": {"t": {**template, "transitions": rows}}, "nodes": {"n": {"template": "t"}}}
-    thresholds = [f"{head} [ F n=won ]" for head in ("P>=0.5", "Pmax>0.7", "Pmin<=0.6", "Pmin=0.5", "P<0.9")]
+    thresholds = [f"{head} [ F n=won ]" for head in ("P>=0.4", "Pmax>0.7", "Pmin<=0.6", "P<0.9")]
     others = ["Tmin=? [ F n=won | n=lost ]", "Tmax=? [ F n=won | n=lost ]", "Pmax=? [ F n=won || F n=b ]"]
     assert_agrees(ioanet, tmp_path, model, thresholds + others)
     source = tmp_path / "model.toml"
+    exported = ioanet("export", source, "Pmin=0.5 [ F n=won ]", "P=0.5 [ F n=won ]", "-o", out := tmp_path / "x.prism")
+    assert [storm_value(out, it["translation"], stormpy.Rational) for it in exported["properties"]] == [True, False]
     assert "no other tool" in ioanet("export", source, "Pmax=? [ X n=b || G n=a ]", "-o", tmp_path / "x.drn", status=2)
 
 

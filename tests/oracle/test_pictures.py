@@ -136,3 +136,30 @@ def test_a_png_is_the_picture_at_twice_the_size(ioanet, visit, tmp_path):
 def test_a_wrong_extension_is_refused_before_the_work(ioanet, tmp_path):
     assert ".svg or .png" in ioanet("check", SOCIAL, "P=? [ X u1=share ]", "--plot", tmp_path / "x.jpg", status=2)
     assert "report" in ioanet("show", SOCIAL, "P=? [ X u1=share ]", "-o", tmp_path / "x.svg", status=2)
+
+
+def test_the_report_shows_the_fit_to_data(ioanet, visit, tmp_path):
+    gauges = list(network.load(RAINFALL)["nodes"])
+    network.write_observations([{gauge: ["rain"] * 60 for gauge in gauges}], table := tmp_path / "flood.csv")
+    ioanet("show", RAINFALL, "P=? [ X count(rain)>=8 ]", "--against", table, "-o", tmp_path / "report.html")
+    page = visit(tmp_path / "report.html")
+    assert page.locator("td .warning").count() == 1
+    assert "observed 1, expected 0." in page.locator("svg").first.text_content()
+    assert f"{ioanet('score', RAINFALL, table)['log_likelihood_per_step']:.4f}"[:-1] in page.locator("pre").inner_text()
+
+
+def test_the_demo_writes_a_report(ioanet, visit, tmp_path):
+    ioanet("demo", "--runs", 300, "-o", tmp_path / "demo.html")
+    drawn = visit(tmp_path / "demo.html").locator("svg text").all_text_contents()
+    assert {"true", "learned", "Template sharer", "Template reader", "u7"} <= set(drawn)
+
+
+def test_the_influence_matrix_has_each_pairs_largest_value(ioanet, tmp_path):
+    entries = ioanet("influence", RAINFALL, "--output", "rain", "--plot", tmp_path / "matrix.svg")["influence"]
+    largest = max(it["value"] for it in entries if (it["source"], it["target"]) == ("Crateús", "Acopiara"))
+    assert f"Crateús → Acopiara: {largest:.6f}" in texts((tmp_path / "matrix.svg").read_bytes(), "title")
+
+
+def test_a_forecast_has_a_panel_for_each_node(ioanet, tmp_path):
+    ioanet("forecast", RAINFALL, "--start", "*=rain", "--plot", tmp_path / "week.svg")
+    assert {"dry", "rain", *network.load(RAINFALL)["nodes"]} <= set(texts((tmp_path / "week.svg").read_bytes()))
