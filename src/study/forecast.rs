@@ -125,8 +125,9 @@ impl Job<'_> {
             let outputs = cells.iter().map(|&(_, output)| output).collect_vec();
             marginals(self.model, (cells[0].0, &outputs), &self.steps, &options, &budget(), self.context)
         };
-        let probabilities =
-            self.cells.par_chunk_by(|a, b| a.0 == b.0).map(of_node).collect::<Result<Vec<_>>>()?.concat();
+        let found = self.cells.par_chunk_by(|a, b| a.0 == b.0).map(of_node).collect::<Result<Vec<_>>>()?;
+        self.note_guesses(found.iter().map(|it| it.1).fold(0.0, f64::max));
+        let probabilities = found.into_iter().flat_map(|it| it.0).collect_vec();
         let count = |(cells, step): (&Vec<usize>, usize)| {
             cells.iter().map(|cell| probabilities[cell * self.steps.len() + step]).fold(Bounded::ZERO, Bounded::plus)
         };
@@ -138,13 +139,7 @@ impl Job<'_> {
         let look = self.options.precision.single_look(1.0)?;
         let Sums { hits, squares, guessed } = self.sample(look.runs / LANES as u64)?;
         let runs = look.runs as f64;
-        if guessed > 0 {
-            let share = guessed as f64 / runs;
-            self.context.note(format!(
-                "the forecast leans on guessed rows, which have no data behind them: \
-                 a run takes one with probability {share:.3e}"
-            ));
-        }
+        self.note_guesses(guessed as f64 / runs);
         let mut intervals = Intervals::new(look);
         let probability = |(cell, step): (usize, usize)| {
             let hits = hits[step * self.cells.len() + cell];
@@ -159,6 +154,15 @@ impl Job<'_> {
         };
         let counts = self.by_output.values().enumerate().cartesian_product(0..self.steps.len()).map(count);
         Ok((probabilities, counts.collect()))
+    }
+
+    fn note_guesses(&self, probability: f64) {
+        if probability > 0.0 {
+            self.context.note(format!(
+                "the forecast leans on guessed rows, which have no data behind them: \
+                 a run takes one with probability {probability:.3e}"
+            ));
+        }
     }
 
     fn sample(&self, batches: u64) -> Result<Sums> {

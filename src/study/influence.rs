@@ -195,6 +195,7 @@ impl Job<'_> {
     fn exactly(&self, budget: &(dyn Fn() -> Budget + Sync)) -> Result<Vec<Vec<Bounded>>> {
         let forecast = |target: NodeId, options: &CheckOptions| {
             marginals(self.model, (target, &[self.output]), &self.steps, options, &budget(), self.context)
+                .map(|it| it.0)
         };
         let given = CheckOptions { start: self.options.start.clone(), ..Default::default() };
         let targets = self.sources.iter().flat_map(|source| &source.reach).map(|it| it.0).unique().collect_vec();

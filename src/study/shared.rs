@@ -65,7 +65,8 @@ pub(super) fn budgets(whole: &Budget, jobs: usize, model: &Model) -> Result<impl
     whole.share(jobs, 5e4 + 4.0 * model.network.len() as f64)
 }
 
-/// The exact probability that `node` shows each of `outputs`, the outer index, at each of `steps`.
+/// The exact probability that `node` shows each of `outputs`, the outer index, at each of `steps`; and the
+/// greatest probability with which one of those leans on a guessed row.
 pub(super) fn marginals(
     model: &Model,
     (node, outputs): (NodeId, &[Symbol]),
@@ -73,14 +74,13 @@ pub(super) fn marginals(
     options: &CheckOptions,
     budget: &Budget,
     context: &Context,
-) -> Result<Vec<Bounded>> {
+) -> Result<(Vec<Bounded>, f64)> {
     let question = |(&output, &step)| Question::probability(Path::Now(Condition::Is(node, output)).after(step), None);
     let questions = outputs.iter().cartesian_product(steps).map(question).collect_vec();
     let answers = exact::answer(model, &questions, options, budget, &context.quiet())?;
-    Ok(answers
-        .iter()
-        .map(|it| Bounded { value: it.value, engine: it.engine, lower: it.lower, upper: it.upper })
-        .collect())
+    let values =
+        answers.iter().map(|it| Bounded { value: it.value, engine: it.engine, lower: it.lower, upper: it.upper });
+    Ok((values.collect(), answers.iter().map(|it| it.guessed).fold(0.0, f64::max)))
 }
 
 /// A table with two columns of names, and one of values for each step.

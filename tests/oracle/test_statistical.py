@@ -65,7 +65,10 @@ def test_intervals_cover_exact_values(ioanet, tmp_path, conditional):
 
 def coins(count, stay, rise):
     """Independent nodes, each `up` at step t with the probability that the second result gives."""
-    rows = [{"from": "up", "to": {"up": stay, "down": 1 - stay}}, {"from": "down", "to": {"up": rise, "down": 1 - rise}}]
+    rows = [
+        {"from": "up", "to": {"up": stay, "down": 1 - stay}},
+        {"from": "down", "to": {"up": rise, "down": 1 - rise}},
+    ]
     coin = {"initial": "down", "states": {"up": "up", "down": "down"}, "transitions": rows}
     model = {"templates": {"coin": coin}, "nodes": {f"c{i}": {"template": "coin"} for i in range(count)}}
     return model, lambda t: rise * (1 - (stay - rise) ** t) / (1 - stay + rise)

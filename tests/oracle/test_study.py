@@ -53,7 +53,9 @@ def assert_simulation_covers(ioanet, *command):
     return simulated
 
 
-@pytest.mark.parametrize(("family", "size", "output"), [("ring", 14, "rain"), ("epidemic", 9, "ill"), ("mixed", 5, "b")])
+@pytest.mark.parametrize(
+    ("family", "size", "output"), [("ring", 14, "rain"), ("epidemic", 9, "ill"), ("mixed", 5, "b")]
+)
 def test_simulated_studies_cover_the_exact_ones(ioanet, tmp_path, family, size, output):
     network.save(workloads.FAMILIES[family](size, 3), path := tmp_path / "model.toml")
     entries = assert_simulation_covers(ioanet, "influence", path, "--output", output, "--steps", "0:3")["influence"]
@@ -69,7 +71,9 @@ def test_a_forecast_starts_from_the_last_row(ioanet, tmp_path):
     rows = [("t1", "soaked", "dry"), ("t2", "wet", "rain"), ("t3", "dry", "rain")]
     dry = [network.row(model["templates"][template], state, (on,))["to"]["dry"] for template, state, on in rows]
     assert [it["value"] for it in found["forecast"] if it["output"] == "dry"] == pytest.approx(dry)
-    assert {it["output"]: it["value"] for it in found["counts"]} == pytest.approx({"dry": sum(dry), "rain": 3 - sum(dry)})
+    assert {it["output"]: it["value"] for it in found["counts"]} == pytest.approx(
+        {"dry": sum(dry), "rain": 3 - sum(dry)}
+    )
 
 
 def test_the_data_interval_covers_and_is_no_wider_than_it_needs(ioanet, tmp_path):
@@ -105,7 +109,9 @@ def test_the_observed_share_counts_whole_windows(ioanet, tmp_path):
 def test_a_true_model_is_seldom_rejected_and_a_false_one_is(ioanet, tmp_path):
     network.save(workloads.ring(6), truth := tmp_path / "truth.toml")
     agreed = {truth: 0, (other := tmp_path / "other.toml"): 0}
-    network.save(workloads.ring(6, seed=5), other)
+    wetter = workloads.ring(6)
+    wetter["templates"]["t1"]["transitions"][0]["to"] = {"wet": 0.45, "dry": 0.55}
+    network.save(wetter, other)
     for seed, model in itertools.product(range(30), agreed):
         ioanet("simulate", truth, "--runs", 3, "--steps", 1500, "--seed", seed, "-o", tmp_path / "runs.csv")
         [result] = ioanet("check", model, "P=? [ G<=1 s1=dry ]", "--against", tmp_path / "runs.csv")["results"]
