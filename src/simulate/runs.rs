@@ -203,7 +203,10 @@ impl<'a> Plan<'a> {
             }
             let played = self.program.play_each(&window, self.context, |batch, piece| {
                 let mut parts = Vec::new();
-                let guessed = self.play(batch, piece, |blocks| Ok::<_, Error>(parts.push(finish(blocks))))?;
+                let guessed = self.play(batch, piece, |blocks| {
+                    parts.push(finish(blocks));
+                    Ok::<_, Error>(())
+                })?;
                 Ok((guessed, parts))
             })?;
             for (count, parts) in played {
