@@ -23,8 +23,8 @@ from typing import Any, NamedTuple
 ROOT = Path(__file__).parent.parent
 sys.path.insert(0, str(ROOT / "tests" / "reference"))
 
-import network  # noqa: E402
-import workloads  # noqa: E402
+import network
+import workloads
 
 Model = dict[str, Any]
 MEAN_STEPS = 20

@@ -3,14 +3,15 @@
 use itertools::Itertools;
 use rayon::prelude::*;
 
-use super::assemble::{Lesson, assemble};
+use super::assemble::assemble;
 use super::automaton::Automaton;
 use super::corpus::Corpus;
+use super::draft::Lesson;
 use super::driver::{self, Reader};
-use super::estimate::Tally;
 use super::plan::{Plan, unlearned};
 use super::search::Effort;
 use super::sequences::Sequences;
+use super::tally::Tally;
 use super::{Aggregation, LearnOptions, Learned, Method, Share, aggregate, alergia, gaps, inputs, search};
 use crate::context::Context;
 use crate::data::{Columns, Observations};
@@ -34,14 +35,17 @@ pub fn fit(network: &Model, observations: &Observations, options: &LearnOptions,
         let stream = stream.child(members[0].0.into());
         Student { corpus: &corpus, members: &members, options, stream, context }.learn()
     });
-    let lessons = lessons.collect::<Result<Vec<_>>>()?;
+    let mut lessons = lessons.collect::<Result<Vec<_>>>()?;
     let mut driver = None;
     if let Some(wanted) = &plan.driver {
-        let reads = |it: &&Lesson| wanted.is_read_by[plan.model.network.node(it.members[0]).template.index()];
-        let readers = lessons.iter().filter(reads).map(|it| Reader { tally: &it.tally, rows: &it.rows }).collect_vec();
+        let reads = |it: &&mut Lesson| wanted.is_read_by[plan.model.network.node(it.members[0]).template.index()];
+        let driven = lessons.iter_mut().filter(reads).collect_vec();
+        let readers = driven.iter().map(|it| Reader { tally: &it.tally, rows: &it.rows }).collect_vec();
         driver = driver::fit(&readers, &observations.runs, wanted.regimes, stream.child(u64::MAX), context)?;
+        let tables = driver.iter_mut().flat_map(|fit| fit.rows.drain(..).zip(fit.counts.drain(..)));
+        driven.into_iter().zip(tables).for_each(|(lesson, tables)| lesson.driven = Some(tables));
     }
-    assemble(plan, &lessons, driver, options, context)
+    assemble(plan, &lessons, driver.as_ref(), options, context)
 }
 
 /// Gives the nodes that are to be learned the sources that the data suggests.
@@ -93,7 +97,15 @@ impl Student<'_> {
             Method::Search => (tally.estimates(), None),
             Method::Alergia => (tally.frequencies(), Some(figure)),
         };
-        Ok(Lesson { members: self.members.into(), aggregates, chose_aggregates: chooses, tally, rows, epsilon })
+        Ok(Lesson {
+            members: self.members.into(),
+            aggregates,
+            chose_aggregates: chooses,
+            tally,
+            rows,
+            driven: None,
+            epsilon,
+        })
     }
 
     /// Learns what a node's own past says; then chooses aggregates for the states so far, and states for those

@@ -9,6 +9,7 @@ mod assemble;
 mod automaton;
 mod complete;
 mod corpus;
+mod draft;
 mod driver;
 mod estimate;
 mod evidence;
@@ -21,6 +22,7 @@ mod report;
 mod search;
 mod sequences;
 mod shrink;
+mod tally;
 
 pub use options::{AggregateRule, Aggregation, Driver, Epsilon, LearnOptions, Method, Share};
 use rayon::prelude::*;

@@ -4,11 +4,12 @@ import itertools
 import random
 from pathlib import Path
 
-import network
 import pytest
-import workloads
 from aalpy.learning_algs import run_Alergia
 from test_score import with_driver
+
+import network
+import workloads
 
 SOCIAL = Path(__file__).parents[2] / "examples" / "social" / "model.toml"
 

@@ -4,8 +4,9 @@ import itertools
 import math
 import random
 
-import network
 import pytest
+
+import network
 import workloads
 
 

@@ -5,16 +5,16 @@
 //!
 //! Cost: the choice is made on a bounded sample; a few passes over all the data then polish the winner.
 
+mod em;
 mod events;
 
+use em::Em;
 pub use events::Chain;
-use events::{Events, LANES, Record};
-use itertools::Itertools;
+use events::Record;
 use rayon::prelude::*;
 
-use super::estimate::{By, Tally};
-use super::evidence::ln_gamma;
-use super::shrink::{Stage, normalise};
+use super::shrink::Stage;
+use super::tally::Tally;
 use crate::context::Context;
 use crate::data::Run;
 use crate::error::Result;
@@ -25,10 +25,8 @@ const MOST_REGIMES: usize = 8;
 /// The sample: at most this many moves, and steps of nodes.
 const SAMPLE_MOVES: usize = 20_000;
 const SAMPLE_STEPS: usize = 2_000_000;
-const STARTS: u64 = 4;
-/// The rounds of EM that each start gets, and those that the best goes on for at most.
+/// The rounds of EM that each start gets, and the winner on all the data.
 const TRIAL_ROUNDS: usize = 6;
-const ROUNDS: usize = 60;
 /// What a further regime must add to the score.
 const MARGIN: f64 = 3.0;
 
@@ -131,194 +129,4 @@ impl Fit {
     pub fn regimes(&self) -> usize {
         self.chain.initial.len()
     }
-}
-
-/// EM on one body of events.
-struct Em<'a> {
-    readers: &'a [Reader<'a>],
-    events: Events,
-    steps: usize,
-    context: &'a Context,
-}
-
-impl<'a> Em<'a> {
-    fn new(readers: &'a [Reader<'a>], records: &[Record], runs: &[Run], context: &'a Context) -> Self {
-        Self { readers, events: Events::new(records, runs), steps: records.len(), context }
-    }
-
-    /// The best fit with one regime more than `smaller`.
-    ///
-    /// Each start ranks the moves by a random view of how they surprised the nodes. The first cuts that ranking into
-    /// equal parts; the others use it to halve a regime of `smaller`, the most used first.
-    fn grow(&self, smaller: &Fit, stream: Stream) -> Result<Fit> {
-        let regimes = smaller.regimes() + 1;
-        let usage = |&regime: &usize| smaller.weights.iter().skip(regime).step_by(regimes - 1).sum::<f64>();
-        let by_usage = (0..regimes - 1).sorted_by(|a, b| usage(b).total_cmp(&usage(a))).collect_vec();
-        let trial = |start: u64| {
-            let halved = (start > 0 && regimes > 2).then(|| by_usage[(start as usize - 1) % by_usage.len()]);
-            let share = |at: usize| halved.map_or(1.0, |regime| smaller.weights[at * (regimes - 1) + regime]);
-            let surprises = self.surprises(start, stream.child(start));
-            let whole: f64 = (0..surprises.len()).map(share).sum();
-            let (mut weights, mut below) = (vec![0.0; surprises.len() * regimes], 0.0);
-            for at in (0..surprises.len()).sorted_by(|&a, &b| surprises[a].total_cmp(&surprises[b])) {
-                let weights = &mut weights[at * regimes..][..regimes];
-                match halved {
-                    None => weights[(below / whole * regimes as f64) as usize] = 1.0,
-                    Some(regime) => {
-                        weights[..regimes - 1].copy_from_slice(&smaller.weights[at * (regimes - 1)..][..regimes - 1]);
-                        weights.swap(regime, if 2.0 * below < whole { regime } else { regimes - 1 });
-                    }
-                }
-                weights.iter_mut().for_each(|weight| *weight += 0.01);
-                below += share(at);
-            }
-            let mut fit = self.start(regimes, weights)?;
-            self.iterate(&mut fit, TRIAL_ROUNDS).map(|()| fit)
-        };
-        let trials = (0..STARTS).into_par_iter().map(trial).collect::<Result<Vec<_>>>()?;
-        let mut best = trials.into_iter().max_by(|a, b| a.score.total_cmp(&b.score)).expect("there are starts");
-        self.iterate(&mut best, ROUNDS).map(|()| best)
-    }
-
-    /// For each move, the sum over its events of a random value for the output, less the value that the row expects.
-    ///
-    /// Odd starts give each node's own rows their own values, and later starts smooth over time.
-    fn surprises(&self, start: u64, stream: Stream) -> Vec<f64> {
-        let mut values = Vec::new();
-        for (reader, Reader { tally, rows }) in self.readers.iter().enumerate() {
-            for (index, row) in rows.chunks_exact(tally.automaton.outputs).enumerate() {
-                let own = stream.child(reader as u64).child((index / tally.rows.len()) as u64);
-                let value = |output: usize| {
-                    if start % 2 == 1 { own } else { stream }.uniform(tally.sequences.outputs[output].0.into())
-                };
-                let mean: f64 = row.iter().enumerate().map(|(output, p)| p * value(output)).sum();
-                values.extend((0..row.len()).map(|output| value(output) - mean));
-            }
-        }
-        let (memory, mut level) = (if start < 2 { 0.0 } else { 0.8 }, 0.0);
-        let sums = self.events.moves().map(|events| {
-            level =
-                memory * level + events.iter().map(|&(event, n)| f64::from(n) * values[event as usize]).sum::<f64>();
-            level
-        });
-        sums.collect()
-    }
-
-    /// One round of EM from these distributions over the regimes.
-    fn start(&self, regimes: usize, mut weights: Vec<f64>) -> Result<Fit> {
-        use By::{Class, Input, Member, Regime, State};
-        // Without the driver, states and inputs stood in for it. The stages without a regime take that back.
-        const SHARED: [&[By]; 6] = [
-            &[Regime],
-            &[State, Input],
-            &[Class, Regime],
-            &[Class, Input, Regime],
-            &[State, Regime],
-            &[State, Input, Regime],
-        ];
-        const OWN: [&[By]; 3] = [&[Member, Regime], &[Member, Class, Input], &[Member, State, Input, Regime]];
-        let stages = |Reader { tally, .. }: &Reader| {
-            let own = OWN.iter().filter(|_| tally.members > 1);
-            SHARED.iter().chain(own).filter(|_| regimes > 1).map(|it| tally.stage(it, regimes)).collect()
-        };
-        let mut fit = Fit {
-            chain: Chain::zeros(regimes),
-            chain_counts: self.events.chain_counts(&mut weights, regimes),
-            rows: Vec::new(),
-            counts: Vec::new(),
-            gain: 0.0,
-            stages: self.readers.iter().map(stages).collect(),
-            weights,
-            log: 0.0,
-            score: f64::NEG_INFINITY,
-        };
-        self.iterate(&mut fit, 1).map(|()| fit)
-    }
-
-    fn iterate(&self, fit: &mut Fit, rounds: usize) -> Result<()> {
-        for _ in 0..rounds {
-            self.context.proceed()?;
-            let (before, occam) = (fit.log, self.maximise(fit));
-            self.expect(fit);
-            fit.score = fit.log - occam;
-            if (fit.log - before).abs() < 0.02 + 1e-5 * self.steps as f64 {
-                break;
-            }
-        }
-        Ok(())
-    }
-
-    /// The M step. Returns the Occam factor.
-    fn maximise(&self, fit: &mut Fit) -> f64 {
-        let (regimes, events) = (fit.regimes(), self.readers.iter().map(|reader| reader.rows.len()).sum());
-        let by_event = self.events.counts(&fit.weights, regimes, events);
-        let (mut by_event, mut occam) = (by_event.chunks_exact(regimes.next_multiple_of(LANES)), 0.0);
-        (fit.rows, fit.counts) = (Vec::new(), Vec::new());
-        for (Reader { tally, rows }, stages) in self.readers.iter().zip(&mut fit.stages) {
-            let outputs = tally.automaton.outputs;
-            let mut counts = vec![0.0; rows.len() * regimes];
-            for (entry, by_regime) in (0..rows.len()).zip(&mut by_event) {
-                let first = entry / outputs * regimes * outputs + entry % outputs;
-                (0..regimes).for_each(|regime| counts[first + regime * outputs] = by_regime[regime]);
-            }
-            let rows = rows.chunks_exact(outputs).flat_map(|row| std::iter::repeat_n(row, regimes));
-            let mut rows = rows.flatten().copied().collect_vec();
-            occam += stages.iter_mut().map(|stage| stage.refine(&mut rows, &counts, outputs)).sum::<f64>();
-            fit.rows.push(rows);
-            fit.counts.push(counts);
-        }
-        fit.chain = fit.chain_counts.clone();
-        let mut usage = fit.chain.moves.chunks_exact(regimes).map(|row| row.iter().sum::<f64>() + 1.0).collect_vec();
-        normalise(&mut usage);
-        for row in fit.chain.moves.chunks_exact_mut(regimes).chain([&mut fit.chain.initial[..]]) {
-            occam += estimate_row(row, &usage);
-        }
-        occam
-    }
-
-    /// Each event's log-probability under each regime.
-    fn logs(&self, fit: &Fit) -> Vec<f32> {
-        let (regimes, mut logs) = (fit.regimes(), Vec::new());
-        for (reader, rows) in self.readers.iter().zip(&fit.rows) {
-            let outputs = reader.tally.automaton.outputs;
-            for (rows, output) in rows.chunks_exact(regimes * outputs).cartesian_product(0..outputs) {
-                let by_regime = rows[output..].iter().step_by(outputs).map(|&p| (p as f32).max(1e-30).ln());
-                logs.extend(by_regime.pad_using(regimes.next_multiple_of(LANES), |_| 0.0));
-            }
-        }
-        logs
-    }
-
-    /// The E step.
-    fn expect(&self, fit: &mut Fit) {
-        let (logs, ratios);
-        logs = self.logs(fit);
-        (fit.log, ratios) = self.events.forward(&fit.chain, &logs, &mut fit.weights);
-        fit.chain_counts = self.events.backward(&fit.chain, &ratios, &mut fit.weights);
-    }
-
-    /// Whether the gain of `fit` needs the nodes to share the regimes. It may instead be memory that one node's template
-    /// lacks, and then stays when groups of nodes each get a copy of the driver to themselves.
-    fn moves_together(&self, fit: &Fit, plain: f64, records: &[Record], runs: &[Run]) -> bool {
-        const GROUPS: u32 = 8;
-        let logs = self.logs(fit);
-        let alone = |group: u32| {
-            let own = records.iter().copied().filter(|record| record.node % GROUPS == group).collect_vec();
-            Events::new(&own, runs).forward(&fit.chain, &logs, &mut Vec::new()).0
-        };
-        fit.score > (0..GROUPS).map(alone).sum::<f64>().max(plain) + MARGIN
-    }
-}
-
-/// Turns counts into probabilities, under a weak prior around `mean`. Returns the Occam factor.
-fn estimate_row(row: &mut [f64], mean: &[f64]) -> f64 {
-    const STRENGTH: f64 = 2.0;
-    let size: f64 = row.iter().sum();
-    let mut occam = ln_gamma(STRENGTH + size) - ln_gamma(STRENGTH);
-    for (count, prior) in row.iter_mut().zip(mean.iter().map(|mean| STRENGTH * mean)) {
-        let p = (*count + prior) / (size + STRENGTH);
-        occam += *count * p.ln() - ln_gamma(prior + *count) + ln_gamma(prior);
-        *count = p;
-    }
-    occam
 }
