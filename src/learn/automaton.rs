@@ -86,7 +86,8 @@ impl Automaton {
 
     /// The same automaton without the states that `traffic`, a count for each edge, does not both enter and leave.
     ///
-    /// An unused edge goes where its state sends that output most often, or else to the output's busiest state.
+    /// An unused edge goes where its state sends that output most often; or else where the state's successors do, which
+    /// keeps what it remembers; or else to the output's busiest state.
     /// States come out by output, the busiest first.
     pub fn tidied(&self, traffic: &[u32]) -> Self {
         let leaving = traffic.chunks_exact(self.letters).map(|row| row.iter().sum::<u32>()).collect_vec();
@@ -105,17 +106,28 @@ impl Automaton {
                 kept.push(state);
             }
         }
-        let mut next = Vec::with_capacity(kept.len() * self.letters);
-        for &state in &kept {
-            let used = self.of(state, &self.next).iter().zip(self.of(state, traffic));
-            let used = used.map(|(&target, &count)| {
-                (count > 0 && is_live(target as usize)).then(|| (renamed[target as usize], count))
-            });
-            let mut usual = busiest.iter().map(|&target| (target, 0)).collect_vec();
-            for (edge, output) in used.clone().zip((0..self.outputs).cycle()) {
-                usual[output] = edge.filter(|edge| edge.1 > usual[output].1).unwrap_or(usual[output]);
-            }
-            next.extend(used.zip(usual.iter().cycle()).map(|(edge, &usual)| edge.unwrap_or(usual).0));
+        let edge = |(&target, &count): (&u32, &u32)| {
+            (count > 0 && is_live(target as usize)).then(|| (count, renamed[target as usize]))
+        };
+        let used = |state: usize| self.of(state, &self.next).iter().zip(self.of(state, traffic)).map(edge);
+        let usual = |&state: &usize| {
+            let mut usual = vec![None; self.outputs];
+            used(state)
+                .zip((0..self.outputs).cycle())
+                .for_each(|(edge, output)| usual[output] = edge.max(usual[output]));
+            usual.into_iter().map(|edge| edge.map(|(_, target)| target)).collect_vec()
+        };
+        let (usual, mut next) = (kept.iter().map(usual).collect_vec(), Vec::with_capacity(kept.len() * self.letters));
+        for (&state, own) in kept.iter().zip(&usual) {
+            let successors =
+                used(state).flatten().k_largest(8).map(|(_, target)| &usual[target as usize]).collect_vec();
+            let fallback = |output: usize| {
+                own[output].or_else(|| successors.iter().find_map(|it| it[output])).unwrap_or(busiest[output])
+            };
+            let fallbacks = (0..self.outputs).map(fallback).collect_vec();
+            next.extend(
+                used(state).zip(fallbacks.iter().cycle()).map(|(edge, &fallback)| edge.map_or(fallback, |it| it.1)),
+            );
         }
         Self { classes: kept.iter().map(|&state| self.classes[state]).collect(), next, ..*self }
     }

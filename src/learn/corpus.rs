@@ -152,7 +152,7 @@ fn first_order_chain(columns: &Columns, node: NodeId, shares: &[(Symbol, f64)]) 
             chain[from][to].1 += 1.0;
         }
     }
-    chain.iter_mut().for_each(|row| keep_likely(row));
+    chain.iter_mut().for_each(keep_likely);
     chain
 }
 

@@ -11,25 +11,39 @@ use crate::context::Context;
 use crate::data::Run;
 use crate::error::Result;
 use crate::learn::evidence::ln_gamma;
-use crate::learn::shrink::normalise;
+use crate::learn::shrink::{Stage, normalise};
 use crate::learn::tally::By;
 use crate::simulate::Stream;
 
-const STARTS: u64 = 4;
 /// The rounds that the best start goes on for, at most.
 const ROUNDS: usize = 60;
+
+/// How much a regime may change.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Detail {
+    /// Broad groups of rows: enough to find the regimes where the rows are very many.
+    Coarse,
+    Fine,
+}
 
 /// EM on one body of events.
 pub struct Em<'a> {
     readers: &'a [Reader<'a>],
     pub events: Events,
     steps: usize,
+    detail: Detail,
     context: &'a Context,
 }
 
 impl<'a> Em<'a> {
-    pub fn new(readers: &'a [Reader<'a>], records: &[Record], runs: &[Run], context: &'a Context) -> Self {
-        Self { readers, events: Events::new(records, runs), steps: records.len(), context }
+    pub fn new(
+        readers: &'a [Reader<'a>],
+        records: &[Record],
+        runs: &[Run],
+        detail: Detail,
+        context: &'a Context,
+    ) -> Self {
+        Self { readers, events: Events::new(records, runs), steps: records.len(), detail, context }
     }
 
     /// The best fit with one regime more than `smaller`.
@@ -61,7 +75,8 @@ impl<'a> Em<'a> {
             let mut fit = self.start(regimes, weights)?;
             self.iterate(&mut fit, TRIAL_ROUNDS).map(|()| fit)
         };
-        let trials = (0..STARTS).into_par_iter().map(trial).collect::<Result<Vec<_>>>()?;
+        let starts = if self.detail == Detail::Fine { 4 } else { 2 };
+        let trials = (0..starts).into_par_iter().map(trial).collect::<Result<Vec<_>>>()?;
         let mut best = trials.into_iter().max_by(|a, b| a.score.total_cmp(&b.score)).expect("there are starts");
         self.iterate(&mut best, ROUNDS).map(|()| best)
     }
@@ -90,30 +105,38 @@ impl<'a> Em<'a> {
         sums.collect()
     }
 
-    /// One round of EM from these distributions over the regimes.
-    pub fn start(&self, regimes: usize, mut weights: Vec<f64>) -> Result<Fit> {
+    /// For each reader, the stages that refine its rows.
+    pub fn stages(&self, regimes: usize) -> Vec<Vec<Stage>> {
         use By::{Class, Input, Member, Regime, State};
         // Without the driver, states and inputs stood in for it. The stages without a regime take that back.
-        const SHARED: [&[By]; 6] = [
-            &[Regime],
-            &[State, Input],
-            &[Class, Regime],
-            &[Class, Input, Regime],
-            &[State, Regime],
-            &[State, Input, Regime],
+        const STAGES: [(&[By], Detail); 9] = [
+            (&[Regime], Detail::Coarse),
+            (&[State, Input], Detail::Coarse),
+            (&[Class, Regime], Detail::Coarse),
+            (&[Class, Input, Regime], Detail::Fine),
+            (&[State, Regime], Detail::Fine),
+            (&[State, Input, Regime], Detail::Fine),
+            (&[Member, Regime], Detail::Coarse),
+            (&[Member, Class, Input], Detail::Fine),
+            (&[Member, State, Input, Regime], Detail::Fine),
         ];
-        const OWN: [&[By]; 3] = [&[Member, Regime], &[Member, Class, Input], &[Member, State, Input, Regime]];
         let stages = |Reader { tally, .. }: &Reader| {
-            let own = OWN.iter().filter(|_| tally.members > 1);
-            SHARED.iter().chain(own).filter(|_| regimes > 1).map(|it| tally.stage(it, regimes)).collect()
+            let wanted = STAGES.iter().filter(|(_, detail)| regimes > 1 && *detail <= self.detail);
+            let wanted = wanted.filter(|(features, _)| tally.members > 1 || !features.contains(&Member));
+            wanted.map(|(features, _)| tally.stage(features, regimes)).collect()
         };
+        self.readers.iter().map(stages).collect()
+    }
+
+    /// One round of EM from these distributions over the regimes.
+    pub fn start(&self, regimes: usize, mut weights: Vec<f64>) -> Result<Fit> {
         let mut fit = Fit {
             chain: Chain::zeros(regimes),
             chain_counts: self.events.chain_counts(&mut weights, regimes),
             rows: Vec::new(),
             counts: Vec::new(),
             gain: 0.0,
-            stages: self.readers.iter().map(stages).collect(),
+            stages: self.stages(regimes),
             weights,
             log: 0.0,
             score: f64::NEG_INFINITY,
@@ -127,7 +150,7 @@ impl<'a> Em<'a> {
             let (before, occam) = (fit.log, self.maximise(fit));
             self.expect(fit);
             fit.score = fit.log - occam;
-            if (fit.log - before).abs() < 0.02 + 1e-5 * self.steps as f64 {
+            if (fit.log - before).abs() < 0.02 + 3e-5 * self.steps as f64 {
                 break;
             }
         }

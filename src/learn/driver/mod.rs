@@ -8,7 +8,7 @@
 mod em;
 mod events;
 
-use em::Em;
+use em::{Detail, Em};
 pub use events::Chain;
 use events::Record;
 use rayon::prelude::*;
@@ -25,6 +25,8 @@ const MOST_REGIMES: usize = 8;
 /// The sample: at most this many moves, and steps of nodes.
 const SAMPLE_MOVES: usize = 20_000;
 const SAMPLE_STEPS: usize = 2_000_000;
+/// With more probabilities than this, the regimes are found on broad groups of rows.
+const FINE_ENTRIES: usize = 4000;
 /// The rounds of EM that each start gets, and the winner on all the data.
 const TRIAL_ROUNDS: usize = 6;
 /// What a further regime must add to the score.
@@ -83,7 +85,8 @@ pub fn fit(
     let entries: usize = readers.iter().map(|reader| reader.rows.len()).sum();
     let most = if let Regimes::Exactly(count) = regimes { count } else { MOST_REGIMES };
     context.afford(((entries * 300 + all_rows.len() * 24) * most) as f64, "the driver")?;
-    let sample = Em::new(readers, &records, runs, context);
+    let detail = if entries > FINE_ENTRIES { Detail::Coarse } else { Detail::Fine };
+    let sample = Em::new(readers, &records, runs, detail, context);
     let mut latest = sample.start(1, vec![1.0; sample.events.moves().len()])?;
     let (plain, mut best) = (latest.log, latest.clone());
     for count in 2..=most {
@@ -100,10 +103,10 @@ pub fn fit(
         return Ok(None);
     }
     let gain = (best.log - plain) / records.len().max(1) as f64;
-    if sample_end.is_some() {
-        let whole = Em::new(readers, &self::records(readers, usize::MAX), runs, context);
+    if sample_end.is_some() || detail == Detail::Coarse {
+        let whole = Em::new(readers, &self::records(readers, usize::MAX), runs, Detail::Fine, context);
         whole.expect(&mut best);
-        best.score = f64::NEG_INFINITY;
+        best.stages = whole.stages(best.regimes());
         whole.iterate(&mut best, TRIAL_ROUNDS)?;
     }
     Ok(Some(Fit { gain, ..best }))
