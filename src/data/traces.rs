@@ -41,9 +41,14 @@ pub fn read_traces(path: &Path, context: &Context) -> Result<(Model, Observation
         inputs.push(MISSING);
         runs.push(Run { name: number.to_string(), rows: first..outputs.len() });
     }
+    if runs.len() == outputs.len() {
+        return Err(Error::input("no trace has an input and a second output")
+            .at(path.display().to_string())
+            .help("write a trace on each line, with commas: output,input/output,…"));
+    }
     let model = network(&names.known, &inputs, context)?;
     let nodes: IndexSet<String> = model.network.ids().map(|id| model.network.name(id).into()).collect();
-    outputs.extend(inputs.into_iter().filter(|_| nodes.len() > 1));
+    outputs.extend(inputs);
     let observations =
         Observations { nodes, outputs: names.known.into_iter().collect(), runs, cells: outputs, ..Default::default() };
     Ok((model, observations))
@@ -79,15 +84,13 @@ fn network(names: &IndexSet<String>, inputs: &[Code], context: &Context) -> Resu
     let node = model.network.add("node", Node::default())?;
     let inputs = inputs.iter().unique().filter_map(|&code| names.get_index(code.into())).sorted().collect_vec();
     context.afford((inputs.len() as f64).powi(2) * 100.0, "a template for so many inputs")?;
-    if !inputs.is_empty() {
-        let initial = (0..inputs.len()).map(|state| (StateId::new(state), 1.0 / inputs.len() as f64)).collect_vec();
-        let row = Row { on: Vec::new(), next: Next::Random(initial.clone()), seen: None };
-        let state =
-            |name: &String| State { name: name.clone(), output: model.symbols.intern(name), rows: vec![row.clone()] };
-        let states = inputs.into_iter().map(state).collect();
-        model.templates.push(Template { name: "input".into(), states, initial, ..Template::default() });
-        let input = model.network.add("input", Node { template: TemplateId(1), ..Node::default() })?;
-        model.network.connect(&[(input, node)]);
-    }
+    let initial = (0..inputs.len()).map(|state| (StateId::new(state), 1.0 / inputs.len() as f64)).collect_vec();
+    let row = Row { on: Vec::new(), next: Next::Random(initial.clone()), seen: None };
+    let state =
+        |name: &String| State { name: name.clone(), output: model.symbols.intern(name), rows: vec![row.clone()] };
+    let states = inputs.into_iter().map(state).collect();
+    model.templates.push(Template { name: "input".into(), states, initial, ..Template::default() });
+    let input = model.network.add("input", Node { template: TemplateId(1), ..Node::default() })?;
+    model.network.connect(&[(input, node)]);
     Ok(model)
 }
