@@ -20,7 +20,8 @@ use crate::syntax::normalised;
 pub fn read_traces(path: &Path, context: &Context) -> Result<(Model, Observations)> {
     let text = files::read_text(path)?;
     context.afford(2.0 * text.len() as f64, "the traces")?;
-    let lines = text.lines().map(str::trim).zip(1..).filter(|(line, _)| !line.is_empty());
+    let lines =
+        text.lines().flat_map(|line| line.split('\r')).map(str::trim).zip(1..).filter(|(line, _)| !line.is_empty());
     let has_pairs = |(line, _): (&str, usize)| line.split(',').skip(1).all(|field| field.contains('/'));
     let is_paired = lines.clone().find(|(line, _)| line.contains(',')).is_some_and(has_pairs);
     let (mut names, mut inputs, mut outputs, mut runs) = (Names::default(), Vec::new(), Vec::new(), Vec::new());
