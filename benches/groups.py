@@ -65,7 +65,7 @@ def unbounded(bench: Bench) -> None:
             Case("trapped", nodes, "Pmin=? [ count(lost)<=2 U count(won)>=3 ]", choices=True),
         ]
 
-    sizes = (6, 7, 4, 5) if bench.small else (12, 15, 9, 8)
+    sizes = (6, 7, 4, 5) if bench.small else (12, 15, 9, 7)
     # Storm stops when its iterates change by under 1e-6, which leaves it somewhat further than that from the value.
     beside_storm(bench, "Exact, without step bounds", cases(*sizes), 1e-4)
 
