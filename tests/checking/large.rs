@@ -1,0 +1,158 @@
+//! Models that are long, wide or slow, with closed forms.
+
+use std::fmt::Write;
+
+use ioanet::{CheckOptions, Context, Engine, ErrorKind, Model};
+
+use crate::{assert_value, check_with, exactly};
+
+/// One node that walks a line: `row` gives the row of each inner state. Its ends absorb.
+fn line(length: usize, start: usize, row: impl Fn(usize) -> String) -> Model {
+    let mut text = format!(
+        "format = 1\n[nodes]\na = {{ template = \"t\" }}\n[templates.t]\ninitial = \"q{start}\"\ntransitions = [\n"
+    );
+    for at in 0..=length {
+        let row = if at == 0 || at == length { format!("to = \"q{at}\"") } else { row(at) };
+        writeln!(text, "{{ from = \"q{at}\", {row} }},").unwrap();
+    }
+    text += "]\n[templates.t.states]\n";
+    for at in 0..=length {
+        let output = if at == 0 {
+            "low"
+        } else if at == length {
+            "high"
+        } else {
+            ["x", "y", "z"][at % 3]
+        };
+        writeln!(text, "q{at} = \"{output}\"").unwrap();
+    }
+    text.parse().unwrap()
+}
+
+/// Coins that stay heads with probability 0.7 and tails with 0.9. With `ring`, each copies the one before instead.
+fn coins(count: usize, ring: bool) -> Model {
+    let (heads, tails) = ("to = { h = 0.7, t = 0.3 }", "to = { h = 0.1, t = 0.9 }");
+    let rows = match ring {
+        true => ["h", "t"]
+            .map(|it| format!("{{ from = '{it}', on = 'h', {heads} }}, {{ from = '{it}', on = 't', {tails} }}")),
+        false => [format!("{{ from = 'h', {heads} }}"), format!("{{ from = 't', {tails} }}")],
+    };
+    let mut text = format!(
+        "format = 1\n[templates.c]\ninitial = 'h'\nstates = {{ h = 'h', t = 't' }}\ntransitions = [{}]\n[nodes]\n",
+        rows.join(", ")
+    );
+    for at in 0..count {
+        let inputs = if ring { format!("'c{}'", (at + 1) % count) } else { String::new() };
+        writeln!(text, "c{at} = {{ template = 'c', inputs = [{inputs}] }}").unwrap();
+    }
+    text.parse().unwrap()
+}
+
+/// The probability of heads after `steps`, in either kind of `coins`.
+fn heads(steps: i32) -> f64 {
+    0.25 + 0.75 * 0.6f64.powi(steps)
+}
+
+#[test]
+fn a_line_of_100000_states_overflows_no_stack() {
+    let forward = line(100_000, 1, |at| format!("to = \"q{}\"", at + 1));
+    assert_value(&forward, "T=? [ F a=high ]", &exactly(), 99_999.0);
+    assert_value(&forward, "P=? [ F<=99999 a=high ]", &exactly(), 1.0);
+    assert_value(&forward, "P=? [ F G a=high ]", &exactly(), 1.0);
+    let walk = line(100_000, 30_000, |at| format!("to = {{ q{} = 0.5, q{} = 0.5 }}", at - 1, at + 1));
+    assert_value(&walk, "P=? [ F a=high ]", &exactly(), 0.3);
+    assert_value(&walk, "T=? [ F (a=high | a=low) ]", &exactly(), 30_000.0 * 70_000.0);
+    let steered = line(100_000, 30_000, |at| format!("choose = [\"q{}\", \"q{}\"]", at - 1, at + 1));
+    assert_value(&steered, "Tmin=? [ F a=high ]", &exactly(), 70_000.0);
+    assert_value(&steered, "Pmin=? [ F (a=high | a=low) ]", &exactly(), 0.0);
+}
+
+#[test]
+fn a_spreading_walk_keeps_its_value_over_a_long_bound() {
+    let walk = line(1200, 400, |at| format!("to = {{ q{} = 0.5, q{} = 0.5 }}", at - 1, at + 1));
+    let mut mass = vec![0.0; 1201];
+    mass[400] = 1.0;
+    for _ in 0..20_000 {
+        let moving = |at: usize| if at == 0 || at >= 1200 { 0.0 } else { mass[at] / 2.0 };
+        let staying = |at: usize| if at == 0 || at == 1200 { mass[at] } else { 0.0 };
+        mass = (0..=1200).map(|at| staying(at) + moving(at.max(1) - 1) + moving(at + 1)).collect();
+    }
+    assert_value(&walk, "P=? [ F<=20000 a=low ]", &exactly(), mass[0]);
+}
+
+#[test]
+fn a_local_question_is_exact_on_a_large_ring() {
+    let ring = coins(20_000, true);
+    assert_value(&ring, "P=? [ X^9 c7=h ]", &CheckOptions::default(), heads(9));
+    assert_value(&ring, "P=? [ X^5 (c7=h & c9000=h) ]", &CheckOptions::default(), heads(5).powi(2));
+}
+
+#[test]
+fn counts_over_unconnected_nodes_convolve() {
+    let p = heads(4);
+    let at_most_one = (1.0 - p).powi(500) + 500.0 * p * (1.0 - p).powi(499);
+    assert_value(&coins(500, false), "P=? [ X^4 count(h)<=1 ]", &exactly(), at_most_one);
+    assert_value(&coins(500, false), "P=? [ G<=1 count(h)=500 ]", &exactly(), 0.7f64.powi(500));
+}
+
+#[test]
+fn a_large_chain_is_solved_without_a_graph() {
+    let ring = coins(13, true);
+    assert_value(&ring, "S=? [ c0=h ]", &exactly(), 0.25);
+    assert_value(&ring, "S=? [ count(h)=0 ]", &exactly(), 0.75f64.powi(13));
+    assert_eq!(check_with(&ring, "P>=1 [ F count(t)=13 ]", &exactly()).unwrap().holds, Some(Some(true)));
+    // A threshold at the value is refined on the graph, so the two methods must agree.
+    for query in ["P=? [ c0=h U count(t)>=9 ]", "P=? [ count(h)>=3 W (c0=t & c5=t & c7=t) ]", "T=? [ F count(t)>=9 ]"] {
+        let small = coins(10, true);
+        let series = check_with(&small, query, &exactly()).unwrap();
+        let graph = check_with(&small, &query.replace("=?", &format!(">={}", series.value)), &exactly()).unwrap();
+        assert!(
+            graph.upper - graph.lower < 1e-11 * graph.value && (series.lower..=series.upper).contains(&graph.value)
+        );
+    }
+}
+
+#[test]
+fn threads_change_no_bit() {
+    let (ring, asked) = (coins(18, true), ["P=? [ F<=6 count(t)>=15 ]".parse().unwrap()]);
+    let value = |threads| {
+        ioanet::check(&ring, &asked, &exactly(), &Context::default().with_threads(threads)).unwrap().results[0].value
+    };
+    assert_eq!(value(1), value(3));
+}
+
+#[test]
+fn a_product_past_the_memory_is_refused_or_simulated() {
+    let (ring, asked) = (coins(24, true), ["P=? [ F<=6 count(t)>=15 ]".parse().unwrap()]);
+    let context = Context::default().with_memory(50_000_000);
+    let error = ioanet::check(&ring, &asked, &exactly(), &context).unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::Limit);
+    assert!(error.remedy().unwrap().contains("--engine simulate"), "{error}");
+    assert_eq!(
+        ioanet::check(&ring, &asked, &CheckOptions::default(), &context).unwrap().results[0].engine,
+        Engine::Simulate
+    );
+}
+
+#[test]
+fn a_result_says_how_far_it_leans_on_guessed_rows() {
+    let model: Model = "format = 1
+        [templates.t]
+        initial = 'a'
+        states = { a = 'a', b = 'b', c = 'c' }
+        transitions = [
+          { from = 'a', to = { a = 0.5, b = 0.2, c = 0.3 }, seen = 10 },
+          { from = 'b', to = { a = 0.5, c = 0.5 }, seen = 0 },
+          { from = 'c', to = 'c', seen = 4 },
+        ]
+        [nodes]
+        n = { template = 't' }"
+        .parse()
+        .unwrap();
+    for (asked, guessed) in
+        [("P=? [ X n=c ]", 0.0), ("P=? [ F<=3 n=c ]", 0.3), ("P=? [ F n=c ]", 0.4), ("S=? [ n=c ]", 0.4)]
+    {
+        let found = check_with(&model, asked, &exactly()).unwrap().guessed.unwrap_or(0.0);
+        assert!((found - guessed).abs() < 1e-9, "{asked}: {found}");
+    }
+}
