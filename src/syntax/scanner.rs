@@ -154,11 +154,12 @@ impl<'a> Scanner<'a> {
     pub fn expected(&self, what: &str) -> Error {
         let rest = self.rest();
         let found = &rest[..rest.ceil_char_boundary(name_length(rest).clamp(1, 40))];
-        if found.is_empty() {
-            let error = Error::input(format!("expected {what}, but the text ends"));
-            return self.source.locate(error, self.last..self.last);
-        }
-        self.source.locate(Error::input(format!("expected {what}, found `{found}`")), self.at..self.at + found.len())
+        let (message, span) = match found {
+            "" => (format!("expected {what}, but the text ends"), self.last..self.last),
+            _ => (format!("expected {what}, found `{found}`"), self.at..self.at + found.len()),
+        };
+        self.source
+            .locate(Error::input(message).help(format!("put {what} here, or check the brackets before it")), span)
     }
 
     pub fn locate(&self, error: Error) -> Error {

@@ -34,7 +34,8 @@ pub(super) struct Demand {
 
 impl Setting<'_> {
     pub fn probabilities(self, events: Vec<Event>, demand: Demand) -> Result<Vec<Bounds>> {
-        let mut splitter = Splitter::new(self.model, &events, demand.extreme.is_none() && self.follow.is_none());
+        let mut splitter =
+            Splitter::new(self.model, &events, demand.extreme.is_none() && self.follow.is_none(), self.resources)?;
         let recipes: Vec<_> =
             events.into_iter().map(|it| splitter.split(it.path, it.pin, self.resources)).try_collect()?;
         let mut groups = IndexMap::<_, Vec<usize>, FxBuildHasher>::default();

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use super::half::BACK;
+use super::half::{BACK, Half};
 use super::layer::Layer;
 use super::shapes::Tuples;
 use super::system::{Controller, Move, System, Unit};
@@ -106,7 +106,7 @@ pub(super) fn bind(model: &Model, strategy: &Strategy, nodes: &[NodeId], system:
     let names = nodes.iter().map(|&node| model.template_of(node).states.iter().map(|it| &*it.name).collect());
     let names: Vec<rustc_hash::FxHashSet<&str>> = names.collect();
     let (memory, mut rules) = (system.units.len(), FxHashMap::default());
-    let [_, half] = super::half::Half::both(system, 0, 0);
+    let [_, half] = Half::both(system, 0, 0);
     for rule in &strategy.rules {
         let mut state = Vec::new();
         for (at, (node, name)) in strategy.nodes.iter().zip(&rule.state).enumerate() {

@@ -14,9 +14,9 @@ const SEARCHED: usize = 48;
 /// Steps over which the growth of the product is followed.
 const LOOKAHEAD: u32 = 48;
 
-/// Reorders `units`, and gives the size of the front half and an estimate of the states. Units with choices go to the back.
-pub(super) fn arrange(units: &mut Vec<Unit>) -> (usize, f64) {
-    let sizes = sizes_at_peak(units);
+/// Reorders `units`, and gives the size of the front half and the boxes of the first steps. Units with choices go to the back.
+pub(super) fn arrange(units: &mut Vec<Unit>) -> (usize, Vec<f64>) {
+    let (sizes, boxes) = growth(units);
     let reads = units.iter().map(|unit| unit.wires().map(|wire| wire.unit).unique().collect()).collect();
     let layout = Layout { sizes, reads, choosers: units.iter().map(Unit::has_choices).collect() };
     let states = layout.sizes.iter().sum::<f64>().exp();
@@ -33,18 +33,21 @@ pub(super) fn arrange(units: &mut Vec<Unit>) -> (usize, f64) {
     rearrange(units, &order);
     let cut = layout.cut(&order);
     let fronts = order[..cut].iter().map(|&unit| layout.sizes[unit]).sum::<f64>().exp();
-    (if states < SMALL[0] || fronts < 4.0 || states < 2.0 * fronts { 0 } else { cut }, states)
+    (if states < SMALL[0] || fronts < 4.0 || states < 2.0 * fronts { 0 } else { cut }, boxes)
 }
 
-/// The logarithm of the states that each unit can be in, at the step when their product is largest.
-fn sizes_at_peak(units: &[Unit]) -> Vec<f64> {
+/// The logarithm of the states that each unit can be in, at the step when their product is largest; and that
+/// product at each step.
+fn growth(units: &[Unit]) -> (Vec<f64>, Vec<f64>) {
     let mut possible: Vec<Vec<u32>> = units.iter().map(|unit| unit.start.iter().map(|it| it.0).collect()).collect();
     let mut peak = vec![0.0; units.len()];
+    let mut boxes = vec![possible.iter().map(|states| states.len() as f64).product()];
     for step in 1..=LOOKAHEAD {
         let next = units.iter().enumerate().map(|(at, unit)| successors(unit, at, &possible)).collect_vec();
         let size =
             |(unit, states): (&Unit, &Vec<u32>)| if step <= unit.last_step { (states.len() as f64).ln() } else { 0.0 };
         let sizes = units.iter().zip(&next).map(size).collect_vec();
+        boxes.push(sizes.iter().sum::<f64>().exp());
         if sizes.iter().sum::<f64>() > peak.iter().sum() {
             peak = sizes;
         }
@@ -52,7 +55,7 @@ fn sizes_at_peak(units: &[Unit]) -> Vec<f64> {
             break;
         }
     }
-    peak
+    (peak, boxes)
 }
 
 /// The states that `unit` can reach in a step, if each unit can be in any of its `possible` states.

@@ -9,7 +9,7 @@ use petgraph::unionfind::UnionFind;
 use rustc_hash::FxBuildHasher;
 
 use super::budget::Resources;
-use super::prepare::{Pin, reads};
+use super::prepare::{Pin, REDUCIBLE, reads, require_few};
 use super::{Bounds, Event};
 use crate::compiled::Cone;
 use crate::error::Result;
@@ -35,13 +35,14 @@ pub(super) struct Splitter {
 
 impl Splitter {
     /// A splitter for `events`. Unless `enabled`, it leaves them whole.
-    pub fn new(model: &Model, events: &[Event], enabled: bool) -> Self {
+    pub fn new(model: &Model, events: &[Event], enabled: bool, resources: Resources) -> Result<Self> {
         let mut asked = rustc_hash::FxHashMap::default();
         for event in events.iter().filter(|_| enabled) {
             reads(&event.path, 0, |node, _, step| {
                 _ = asked.entry(node).and_modify(|last| *last = step.max(*last)).or_insert(step)
             });
         }
+        resources.budget.foresee(WORK_PER_PART * asked.len() as f64)?;
         let cone = Cone::new(model, asked);
         let mut place = vec![u32::MAX; if enabled { model.network.len() } else { 0 }];
         cone.nodes().iter().zip(0..).for_each(|(node, at)| place[node.index()] = at);
@@ -51,7 +52,11 @@ impl Splitter {
             sources.for_each(|source| _ = sets.union(place[node.index()], source));
         }
         let parts = sets.into_labeling();
-        Self { cone, is_whole: parts.iter().all_equal(), parts, leaves: IndexSet::default() }
+        let moving = cone.nodes().iter().zip(&parts).filter(|(node, _)| cone.last_step(**node) > Some(0));
+        let mut sizes = vec![0; parts.len()];
+        moving.for_each(|(_, &part)| sizes[part as usize] += 1);
+        require_few(sizes.into_iter().max().unwrap_or(0) / REDUCIBLE)?;
+        Ok(Self { cone, is_whole: parts.iter().all_equal(), parts, leaves: IndexSet::default() })
     }
 
     /// The parts that `path` reads, sorted.
@@ -107,6 +112,7 @@ impl Splitter {
         if groups.len() < 2 {
             return Ok(None);
         }
+        require_few(groups.iter().map(Vec::len).max().unwrap_or(0))?;
         let cap = if *most as usize == terms.len() { *least } else { most + 1 };
         resources.spend(WORK_PER_PART * terms.len() as f64 + 2.0 * f64::from(cap) * terms.len() as f64)?;
         let leaves = groups.into_iter().map(|group| {

@@ -63,7 +63,7 @@ impl Setting<'_> {
         let asked = seen.iter().map(|(&node, seen)| (node, seen.0)).chain(watched.iter().map(|&node| (node, FOREVER)));
         let asked = asked.collect_vec();
         let lagging = Cone::new(model, asked.iter().copied());
-        within_limit(lagging.nodes().iter().filter(|&&node| lagging.last_step(node) > Some(0)).count() / 10)?;
+        require_few(lagging.nodes().iter().filter(|&&node| lagging.last_step(node) > Some(0)).count() / REDUCIBLE)?;
         // A derived total reads its sources a step later than a counter does, which must not widen the cone.
         let prompt = (!literal).then(|| Cone::without_lag(model, asked)).filter(|it| it.nodes() == lagging.nodes());
         let mut units =
@@ -74,9 +74,9 @@ impl Setting<'_> {
             }
             minimise(&mut units, &seen);
         }
-        within_limit(units.len())?;
-        let (cut, peak) = order::arrange(&mut units);
-        let mut system = System { units, cut, peak, atoms: Vec::new(), controller: None };
+        require_few(units.len())?;
+        let (cut, boxes) = order::arrange(&mut units);
+        let mut system = System { units, cut, boxes, atoms: Vec::new(), controller: None };
         let places = system.units.iter().enumerate().filter_map(|(at, it)| Some((it.node?, NodeId::new(at)))).collect();
         let atoms = monitor.atoms().iter().map(|atom| renumbered(atom, &places));
         system.atoms = atoms.zip(last_reads).map(|(atom, step)| (atom, if literal { FOREVER } else { step })).collect();
@@ -87,7 +87,10 @@ impl Setting<'_> {
     }
 }
 
-fn within_limit(nodes: usize) -> Result<()> {
+/// Reductions are not tried on a cone with this many times the nodes that an exact answer can depend on.
+pub(super) const REDUCIBLE: usize = 10;
+
+pub(super) fn require_few(nodes: usize) -> Result<()> {
     if nodes <= limits::EXACT_NODES {
         return Ok(());
     }

@@ -30,6 +30,9 @@ use crate::syntax::Extreme;
 const NEGLIGIBLE_WORK: f64 = 2e7;
 /// The unsplit form is given up once it has this many states, unless the split form has the second times as many.
 const RIVALRY: [f64; 2] = [1000.0, 30.0];
+/// From this many states on, a layer tells how large the later ones will be. Their exponent is scaled by the second.
+const TELLING: f64 = 20_000.0;
+const CAUTION: f64 = 0.9;
 /// Layers that the split form builds before it concludes that the states grow too slowly for it.
 const SPLIT_LAYERS: usize = 300;
 
@@ -140,7 +143,14 @@ impl<'a> Space<'a> {
         })
     }
 
-    fn admit(&mut self, states: f64) -> Result<()> {
+    /// Refuses a layer of `states` that shows the job to be hopeless in this form, before the larger ones are built.
+    fn admit(&mut self, states: f64, resources: Resources) -> Result<()> {
+        if let Some(bound) = self.system.boxes.get(self.sizes.len()).filter(|_| states > TELLING) {
+            // The states are some power of their box, and will be about the same power of the largest box.
+            let expected = self.system.peak().powf((states.ln() / bound.ln()).min(1.0) * CAUTION);
+            resources.afford(8.0 * expected)?;
+            resources.budget.foresee(10.0 * expected)?;
+        }
         let rival = self.rival.get(self.sizes.len()).copied().unwrap_or(f64::INFINITY);
         self.sizes.push(states);
         let outdone = states > RIVALRY[0] && rival < RIVALRY[1] * states;
@@ -165,7 +175,7 @@ impl<'a> Space<'a> {
         let [fronts, backs] = Layer::bounds(rectangles, &mut self.store).map(|shape| self.store.size(shape) as f64);
         let listed = (fronts + backs) * (12 + self.system.units.len()) as f64;
         resources.afford(self.bytes() as f64 + 8.0 * (fronts * backs + listed))?;
-        self.admit(fronts * backs)?;
+        self.admit(fronts * backs, resources)?;
         resources.spend(2000.0 + 5.0 * listed)?;
         let layer = Layer::new(self.system, (self.cut, step), rectangles, &mut self.store, monitor, resources)?;
         self.bytes += layer.bytes();
@@ -250,7 +260,7 @@ impl<'a> Space<'a> {
         while reached != Shape::EMPTY {
             let (found, known) = (self.store.size(reached) as f64, seen.len());
             resources.afford((found + known as f64) * (80 + 12 * length) as f64 + self.store.bytes() as f64)?;
-            self.admit(found.max(known as f64))?;
+            self.admit(found.max(known as f64), resources)?;
             resources.spend(found * (60 + 10 * length) as f64)?;
             for state in self.store.list(reached, length).iter() {
                 if !seen.contains(state) {

@@ -15,8 +15,8 @@ pub(super) struct System {
     pub units: Vec<Unit>,
     /// The units before this position are the front half; with 0, the system is not split.
     pub cut: usize,
-    /// An estimate, from above, of the most states at one step.
-    pub peak: f64,
+    /// For each of the first steps, the combinations of the states that each unit can be in: a bound on its states.
+    pub boxes: Vec<f64>,
     /// The monitor's atoms, with a unit's position in place of each node, and the last step at which each is read.
     pub atoms: Vec<(Condition, u32)>,
     /// What makes the choices, if a strategy is followed.
@@ -120,6 +120,11 @@ impl Unit {
 }
 
 impl System {
+    /// An estimate, from above, of the most states at one step.
+    pub fn peak(&self) -> f64 {
+        self.boxes.iter().copied().fold(1.0, f64::max)
+    }
+
     /// Whether a scheduler has anything left to decide.
     pub fn has_choices(&self) -> bool {
         self.controller.is_none() && self.units.iter().any(Unit::has_choices)

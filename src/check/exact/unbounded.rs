@@ -3,7 +3,9 @@
 use itertools::Itertools;
 
 use super::Bounds;
+use super::budget::Resources;
 use super::events::{Demand, Event};
+use super::follow;
 use super::graph::{Chain, Explicit};
 use super::prepare::{Pin, Setting};
 use super::program::Weights;
@@ -11,7 +13,7 @@ use super::schedule::{Root, Schedule};
 use super::series::Series;
 use super::space::Space;
 use super::system::System;
-use super::{follow, vector::Vector};
+use super::vector::Vector;
 use crate::check::{Measure, Strategy};
 use crate::error::{ErrorKind, Result};
 use crate::logic::{FOREVER, Letter, Monitor, Path, Residual, Window};
@@ -125,8 +127,10 @@ impl<'a> Unbounded<'a> {
         }
         // The long run has no verdict. A formula that never gets one, over the same nodes, finds the guesses on the way.
         let endless = !(!eventually(condition)).eventually(Window { first: 0, last: FOREVER });
-        let guessed = Self::probabilities(setting, &[&Event { path: endless, pin: None }], demand);
-        Ok(Bounds { guessed: guessed.map_or(1.0, |bounds| bounds[0].guessed), ..found })
+        let mut this = Self::new(setting, &[&Event { path: endless, pin: None }], demand, false)?;
+        let by_series = |series: &mut Series| Ok(Some(series.guessed()?[0]));
+        let guessed = this.either_way(Some(&this.roots.clone()), by_series, |this| Ok(this.on_graph()?[0].guessed))?;
+        Ok(Bounds { guessed, ..found })
     }
 
     /// One question on the graph alone, with the strategy that reaches its value if that is `wanted`.
@@ -154,7 +158,7 @@ impl<'a> Unbounded<'a> {
         by_series: impl Fn(&mut Series) -> Result<Option<T>>,
         on_graph: impl FnOnce(&mut Self) -> Result<T>,
     ) -> Result<T> {
-        let large = self.system.peak >= SERIES_FROM && !self.system.has_choices() && self.demand.tolerance > 1e-11;
+        let large = self.system.peak() >= SERIES_FROM && !self.system.has_choices() && self.demand.tolerance > 1e-11;
         let Some(guarantees) = guarantees.filter(|_| large) else { return on_graph(self) };
         if let Some(found) = self.by_series(guarantees, PATIENCE[0], &by_series)? {
             return Ok(found);
@@ -286,7 +290,7 @@ fn closed_layer(
     roots: &[Root],
     only_wait: bool,
     monitor: &mut Monitor,
-    resources: super::Resources,
+    resources: Resources,
 ) -> Result<usize> {
     let start = space.start(0);
     let reached = space.closure(&[start], 0, monitor, &mut live(roots, only_wait), resources)?;
@@ -298,7 +302,7 @@ fn closed_chain(
     roots: &[Root],
     only_wait: bool,
     monitor: &mut Monitor,
-    resources: super::Resources,
+    resources: Resources,
 ) -> Result<(Chain, usize)> {
     let layer = closed_layer(space, roots, only_wait, monitor, resources)?;
     let mut live = live(roots, only_wait);

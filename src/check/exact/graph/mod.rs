@@ -10,6 +10,7 @@ mod components;
 mod eliminate;
 mod extract;
 mod linear;
+mod long_run;
 mod product;
 mod queries;
 mod solver;

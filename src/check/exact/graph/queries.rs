@@ -8,23 +8,20 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::acceptance::{Component, Witness};
-use super::analysis::Analysis;
-use super::linear::Pair;
+use super::analysis::{Analysis, Attractor};
 use super::product::{Arrival, Chain, Product};
-use super::solver::{Aim, Solver};
+use super::solver::{Aim, NO_REWARD, Solver};
 use super::{ENDS, FAILED, Graph, HELD, VOID};
 use crate::check::Question;
-use crate::check::exact::Bounds;
 use crate::check::exact::budget::Resources;
 use crate::check::exact::prepare::Pin;
+use crate::check::exact::{Bounds, too_small};
 use crate::error::Result;
 use crate::logic::{Monitor, Residual};
 use crate::syntax::Extreme;
 
 /// What remains of the formula, and of its condition.
 pub(super) type Memory = [Residual; 2];
-
-const NO_REWARD: &dyn Fn(u32) -> Pair = &|_| [0.0; 2];
 
 pub(in crate::check::exact) struct Explicit<'a> {
     pub(super) chain: &'a Chain,
@@ -206,7 +203,7 @@ impl<'a> Explicit<'a> {
         let safely = analysis.possibly(&[sought], |vertex| safe.contains[vertex as usize]);
         let [possibly, otherwise, anyhow] =
             [&[sought][..], &[shunned], &[FAILED, HELD, VOID]].map(|it| analysis.possibly(it, |_| true));
-        let blend = |first: &super::analysis::Attractor, second: &[u32]| {
+        let blend = |first: &Attractor, second: &[u32]| {
             (0..second.len()).map(|it| if first.contains[it] { first.policy[it] } else { second[it] }).collect_vec()
         };
         if safely.contains[root] || !possibly.contains[root] {
@@ -225,7 +222,7 @@ impl<'a> Explicit<'a> {
         let ([x, y], error) = loop {
             let ([x, y], hair) = (solver.values[root], 2e-13 + 8.0 * solver.errors[root]);
             if x == 0.0 || y == 0.0 {
-                return Err(crate::check::exact::too_small());
+                return Err(too_small());
             }
             self.policy.clone_from(&solver.policy);
             let aim = Aim::Sum([y / (x + y), -x / (x + y) * (1.0 + hair)]);
@@ -237,67 +234,4 @@ impl<'a> Explicit<'a> {
         let (value, rest) = if opposite { (y, x) } else { (x, y) };
         Ok(Bounds::around(value / (x + y), 2.0 * error * rest / (x + y)).strictly_inside())
     }
-}
-
-impl Chain {
-    /// The long-run share of steps in which `condition` holds, from the start. The system must have no choices.
-    ///
-    /// Within a bottom component it is the share within one round trip from any state back to it.
-    pub fn share(
-        &self,
-        condition: Residual,
-        tolerance: f64,
-        monitor: &mut Monitor,
-        resources: Resources,
-    ) -> Result<Bounds> {
-        let holds: Vec<bool> =
-            self.letters.iter().map(|&it| monitor.step(condition, it).map(|it| it == Residual::TRUE)).try_collect()?;
-        let reward = |state: u32| [0, 1].map(|lane| f64::from(holds[(state - ENDS) as usize] == (lane == 0)));
-        let (graph, root) = (&self.graph, self.origin(None) as usize);
-        let analysis = Analysis::new(graph);
-        let policy = analysis.possibly(&[], |_| true).policy;
-        let mut trips =
-            Solver::new(&analysis, policy.clone(), vec![[0.0; 2]; graph.len()], &reward, tolerance, resources);
-        let (mut values, mut errors) = (vec![[0.0; 2]; graph.len()], vec![0.0; graph.len()]);
-        let (mut is_open, mut mass) = (vec![true; graph.len()], vec![[0.0; 2]; graph.len()]);
-        let mut ends = [Vec::new(), Vec::new()];
-        for bottom in analysis.end_components(resources.context)? {
-            let states = bottom.iter().copied().filter(|&vertex| graph.is_state(vertex)).collect_vec();
-            let mut trip =
-                states.iter().fold([0.0; 2], |any, &state| [0, 1].map(|lane| reward(state)[lane].max(any[lane])));
-            (0..2).filter(|&lane| trip[lane] > 0.0).for_each(|lane| ends[lane].push(bottom[0]));
-            let mut error = 0.0;
-            if trip == [1.0; 2] {
-                let home = frequent_state(graph, &bottom, &mut mass);
-                error = 2.0 * trips.solve(&bottom, Some(home), tolerance)?;
-                trip = trips.values[home as usize];
-            }
-            for vertex in bottom.into_iter().map(|vertex| vertex as usize) {
-                (values[vertex], errors[vertex], is_open[vertex]) =
-                    (trip.map(|it| it / (trip[0] + trip[1])), error, false);
-            }
-        }
-        let [sometimes, not_always] = ends.map(|ends| analysis.possibly(&ends, |_| true).contains[root]);
-        if !(sometimes && not_always) {
-            return Ok(Bounds::exactly(f64::from(sometimes)));
-        }
-        let mut solver = Solver::new(&analysis, policy, values, NO_REWARD, tolerance, resources);
-        solver.errors = errors;
-        solver.optimise(&graph.vertices().filter(|&it| is_open[it as usize]).collect_vec(), Aim::Odds)?;
-        Ok(Bounds::around(solver.values[root][0], solver.errors[root]).strictly_inside())
-    }
-}
-
-/// A state of the bottom component `members` where mass gathers, so that a round trip from it is not absurdly long.
-fn frequent_state(graph: &Graph, members: &[u32], mass: &mut [Pair]) -> u32 {
-    members.iter().for_each(|&vertex| mass[vertex as usize] = [1.0, 0.0]);
-    for round in 0..30 {
-        for &vertex in members.iter().rev() {
-            let moving = std::mem::take(&mut mass[vertex as usize][0]);
-            mass[vertex as usize][1] += moving * f64::from(round);
-            graph.edges(vertex).for_each(|(target, weight)| mass[target as usize][0] += moving * weight);
-        }
-    }
-    let states = members.iter().copied().filter(|&vertex| graph.is_state(vertex));
-    states.max_by(|&a, &b| mass[a as usize][1].total_cmp(&mass[b as usize][1])).expect("every cycle has a state")
 }

@@ -15,6 +15,8 @@ use crate::error::Result;
 /// A relative difference below this is rounding.
 const ROUNDING: f64 = 1e-14;
 
+pub(super) const NO_REWARD: &dyn Fn(u32) -> Pair = &|_| [0.0; 2];
+
 /// What a policy seeks.
 #[derive(Clone, Copy)]
 pub(super) enum Aim {
