@@ -52,6 +52,14 @@ pub enum Extreme {
     Max,
 }
 
+impl Extreme {
+    /// The other end.
+    #[must_use]
+    pub fn opposite(self) -> Self {
+        if self == Self::Min { Self::Max } else { Self::Min }
+    }
+}
+
 /// What a property measures.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Query {

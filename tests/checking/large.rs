@@ -113,6 +113,24 @@ fn a_large_chain_is_solved_without_a_graph() {
 }
 
 #[test]
+fn a_large_mdp_gets_the_same_extremes_by_iteration_and_on_the_graph() {
+    let steered = "[templates.s]\ninitial = 'h'\nstates = { h = 'h', t = 't' }\n\
+        transitions = [{ from = 'h', on = 'h', to = 'h' }, { from = 'h', choose = ['h', 't'] }, { from = 't', to = { h = 0.5, t = 0.5 } }]";
+    let text = coins(10, true).to_string().replace("c4 = { template = \"c\"", "c4 = { template = \"s\"");
+    let model: Model = format!("{text}{steered}").parse().unwrap();
+    for query in [
+        "Pmax=? [ count(h)>=3 U c0=t ]",
+        "Pmin=? [ count(h)>=3 W (c0=t & c5=t) ]",
+        "Tmin=? [ F count(t)>=8 ]",
+        "Tmax=? [ F count(t)>=8 ]",
+    ] {
+        let graph = check_with(&model, query, &CheckOptions { strategy: true, ..exactly() }).unwrap();
+        assert!(graph.upper - graph.lower < 1e-11 * graph.value && graph.value.fract() != 0.0, "{graph:?}");
+        assert_value(&model, query, &exactly(), graph.value);
+    }
+}
+
+#[test]
 fn threads_change_no_bit() {
     let (ring, asked) = (coins(18, true), ["P=? [ F<=6 count(t)>=15 ]".parse().unwrap()]);
     let value = |threads| {

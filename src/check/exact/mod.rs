@@ -177,7 +177,7 @@ impl Setting<'_> {
                 }
             }
             Some((_, 1.0)) if bounds.upper > 1.0 - 1e-6 => {
-                let opposite = question.extreme.map(|it| if it == Extreme::Min { Extreme::Max } else { Extreme::Min });
+                let opposite = question.extreme.map(Extreme::opposite);
                 if self.is_possible(quotient.joint(false), opposite)? { bounds.below_one() } else { settled(1.0) }
             }
             _ => bounds,

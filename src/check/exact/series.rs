@@ -1,9 +1,12 @@
-//! Unbounded questions on large chains, by repeating the staged step, with bounds that hold.
+//! Unbounded questions on large products, by repeating the staged step, with bounds that hold.
 //!
 //! A probability of reaching a verdict, or an expected time, is a series of terms `d[k+1] = P d[k]` with `P >= 0`. If
 //! `l d[k] <= d[k+m] <= u d[k]` holds in every state, it holds ever after, so the rest of the series lies between two
 //! geometric ones. The ratios `l` and `u` meet as fast as the chain forgets its start, however slowly it drains. A long-run
 //! share lies between the least and the most of `P^k` times the condition's indicator.
+//!
+//! On an MDP, values are iterated from below. What they still lack is at most their last change times the longest expected
+//! time to a verdict, which is bounded beforehand. That fails where a scheduler can put the verdict off for ever.
 //!
 //! This needs no graph and three vectors for each residual. Where it does not converge, the caller turns to the graph.
 
@@ -20,9 +23,12 @@ use super::stepper::Stepper;
 use super::vector::{LANES, Vector};
 use crate::error::Result;
 use crate::logic::Monitor;
+use crate::syntax::Extreme;
 
 /// The steps between two looks at the ratios. Periods of 2, 3 and 6 do no harm.
 const STRIDE: usize = 6;
+/// How many times longer an MDP is iterated, since its graph costs so much more than that of a chain.
+const MDP_PATIENCE: usize = 10;
 /// Smaller terms have lost their precision, and are too small to matter.
 const NEGLIGIBLE: f64 = 1e-280;
 /// The relative rounding error that a ratio is allowed.
@@ -55,19 +61,20 @@ pub(super) struct Series<'a> {
 }
 
 impl<'a> Series<'a> {
-    /// Prepares `roots` over a `transition` from a layer to itself.
+    /// Prepares `roots` over a `transition` from a layer to itself. On an MDP, `extreme` is that of their becoming true.
     pub fn new(
         space: &'a Space<'a>,
         transition: usize,
         roots: &[Root],
-        patience: usize,
+        (patience, extreme): (usize, Option<Extreme>),
         monitor: &mut Monitor,
         resources: Resources<'a>,
     ) -> Result<Self> {
         let at = space.transitions[transition].layers[0];
         let layer = &space.layers[at];
         let (residuals, table) = explore(roots, &layer.letters.all, monitor, resources)?;
-        let stepper = space.stepper(3 * residuals.len().max(1), None, resources)?;
+        let stepper =
+            space.stepper((3 + usize::from(extreme.is_some())) * residuals.len().max(1), extreme, resources)?;
         let mut valid = vec![0u8; layer.lines()];
         for members in space.steps[space.transitions[transition].step].blocks() {
             for (&front, &back) in members[FRONT].iter().cartesian_product(&members[BACK]) {
@@ -189,27 +196,78 @@ impl<'a> Series<'a> {
         Ok(None)
     }
 
-    /// For each root, by the graph alone: whether it can become true, and whether it surely does.
-    fn qualities(&mut self) -> Result<Option<Vec<[bool; 2]>>> {
+    /// For each root, by the graph alone: whether it can become true, and whether it surely does. On an MDP that holds
+    /// only if no scheduler can put the verdict off for ever, and so a bound on the expected steps comes with it.
+    fn qualities(&mut self) -> Result<Option<(Vec<[bool; 2]>, f64)>> {
+        let extreme = self.stepper.extreme;
         self.stepper.weights = Weights::Ones;
-        let mut qualities = None;
-        if let Some(mut hopeless) = self.fixpoint(&[], Worth::SUCCESS)? {
-            let possible = self.at_roots(&hopeless, Worth::SUCCESS);
-            hopeless.iter_mut().flat_map(Vector::numbers_mut).for_each(|entry| *entry = f64::from(*entry == 0.0));
-            if let Some(at_risk) = self.fixpoint(&hopeless, Worth::FAILURE)? {
-                let risks = self.at_roots(&at_risk, Worth::FAILURE);
-                qualities = Some(possible.into_iter().zip(risks).map(|(can, risk)| [can > 0.0, risk == 0.0]).collect());
-                self.release(at_risk);
+        let Some(mut hopeless) = self.fixpoint(&[], Worth::SUCCESS)? else { return Ok(None) };
+        let possible = self.at_roots(&hopeless, Worth::SUCCESS);
+        hopeless.iter_mut().flat_map(Vector::numbers_mut).for_each(|entry| *entry = f64::from(*entry == 0.0));
+        self.stepper.extreme = extreme.map(Extreme::opposite);
+        let Some(at_risk) = self.fixpoint(&hopeless, Worth::FAILURE)? else { return Ok(None) };
+        let risks = self.at_roots(&at_risk, Worth::FAILURE);
+        self.release(at_risk);
+        (self.stepper.weights, self.stepper.extreme) = (Weights::Probabilities, extreme);
+        let longest = if extreme.is_some() { self.longest_wait(&hopeless)? } else { Some(0.0) };
+        self.release(hopeless);
+        let qualities = possible.into_iter().zip(risks).map(|(can, risk)| [can > 0.0, risk == 0.0]);
+        Ok(longest.map(|longest| (qualities.collect(), longest)))
+    }
+
+    /// A bound on the expected steps, under any scheduler, until a verdict or a `hopeless` state.
+    fn longest_wait(&mut self, hopeless: &[Vector]) -> Result<Option<f64>> {
+        let extreme = self.stepper.extreme.replace(Extreme::Max);
+        let (mut waiting, mut longest) = (Vec::new(), None);
+        for step in 1..=self.patience {
+            let mut next = self.advance(&waiting, Worth::WAITING)?;
+            for (vector, hopeless) in next.iter_mut().zip(hopeless) {
+                vector.numbers_mut().iter_mut().zip(hopeless.numbers()).for_each(|(entry, out)| *entry *= 1.0 - out);
             }
-            self.release(hopeless);
+            self.release(std::mem::replace(&mut waiting, next));
+            let most = if step % STRIDE == 0 { self.entries(&waiting).fold(0.0, f64::max) } else { 1.0 };
+            if most < 0.9 {
+                longest = Some(step as f64 / (1.0 - most));
+                break;
+            }
         }
-        self.stepper.weights = Weights::Probabilities;
-        Ok(qualities)
+        self.release(waiting);
+        self.stepper.extreme = extreme;
+        Ok(longest)
+    }
+
+    /// Iterates the values of an MDP, in which each step adds `reward`, until `enough` accepts each root's bounds.
+    fn iterate(
+        &self,
+        worth: Worth,
+        reward: f64,
+        longest: f64,
+        enough: impl Fn(usize, [f64; 2]) -> bool,
+    ) -> Result<Vec<[f64; 2]>> {
+        let (mut values, mut bounds) = (Vec::new(), Vec::new());
+        for step in 1..=MDP_PATIENCE * self.patience {
+            self.resources.context.progress("iterating", step as u64, 0)?;
+            let mut next = self.advance(&values, worth)?;
+            if reward > 0.0 {
+                next.iter_mut().flat_map(Vector::numbers_mut).for_each(|entry| *entry += reward);
+            }
+            let changes = self.entries(&next).zip(self.entries(&values)).map(|(new, old)| new - old + ROUNDING * new);
+            let lacking = (step % (2 * STRIDE) == 0).then(move || longest * changes.fold(0.0, f64::max));
+            self.release(std::mem::replace(&mut values, next));
+            if let Some(lacking) = lacking {
+                bounds = self.at_roots(&values, worth).into_iter().map(|value| [value, value + lacking]).collect();
+                if bounds.iter().enumerate().all(|(root, &bounds)| enough(root, bounds)) {
+                    break;
+                }
+            }
+        }
+        self.release(values);
+        Ok(bounds)
     }
 
     /// The probability that each root becomes true, or where `opposite`, that it never does.
     pub fn probabilities(&mut self, opposite: &[bool], tolerance: f64) -> Result<Option<Vec<Bounds>>> {
-        let Some(qualities) = self.qualities()? else { return Ok(None) };
+        let Some((qualities, longest)) = self.qualities()? else { return Ok(None) };
         let settle = |root: usize, [lower, upper]: [f64; 2]| {
             let [can, must] = qualities[root];
             let [lower, upper] = if must || !can { [f64::from(must); 2] } else { [lower.min(1.0), upper.min(1.0)] };
@@ -224,20 +282,29 @@ impl<'a> Series<'a> {
         let enough = |root, bounds| settle(root, bounds).is_within(tolerance);
         let mut bounds = vec![[0.0, 1.0]; opposite.len()];
         if qualities.iter().any(|&[can, must]| can && !must) {
-            bounds = self.sum(self.advance(&[], Worth::SUCCESS)?, self.at_roots(&[], Worth::SUCCESS), enough)?;
+            bounds = match self.stepper.extreme {
+                None => self.sum(self.advance(&[], Worth::SUCCESS)?, self.at_roots(&[], Worth::SUCCESS), enough)?,
+                Some(_) => self.iterate(Worth::SUCCESS, 0.0, longest, enough)?,
+            };
         }
         Ok(bounds.into_iter().enumerate().map(|(root, it)| enough(root, it).then(|| settle(root, it))).collect())
     }
 
     /// The expected steps until the one root becomes true.
     pub fn steps(&mut self, tolerance: f64) -> Result<Option<Bounds>> {
-        let Some(qualities) = self.qualities()? else { return Ok(None) };
+        let Some((qualities, _)) = self.qualities()? else { return Ok(None) };
         if !qualities[0][1] {
             return Ok(Some(Bounds::exactly(f64::INFINITY)));
         }
-        let enough =
-            |_, [lower, upper]: [f64; 2]| upper.is_finite() && Bounds::between(lower, upper).is_within(tolerance);
-        let bounds = self.sum(self.advance(&[], Worth::WAITING)?, self.at_roots(&[], Worth::WAITING), enough)?[0];
+        let enough = |_, [low, high]: [f64; 2]| high.is_finite() && Bounds::between(low, high).is_within(tolerance);
+        let bounds = if self.stepper.extreme.is_none() {
+            self.sum(self.advance(&[], Worth::WAITING)?, self.at_roots(&[], Worth::WAITING), enough)?[0]
+        } else {
+            // The scheduler that is surest to arrive was asked for so far, but the time is that of the opposite one.
+            self.stepper.extreme = self.stepper.extreme.map(Extreme::opposite);
+            let Some(longest) = self.longest_wait(&[])? else { return Ok(None) };
+            self.iterate(Worth::NOTHING, 1.0, longest, enough)?[0]
+        };
         Ok(enough(0, bounds).then(|| Bounds::between(bounds[0], bounds[1])))
     }
 
@@ -268,6 +335,14 @@ impl<'a> Series<'a> {
             return Ok(vec![0.0; self.origins.len()]);
         }
         self.stepper.weights = Weights::GuessesWin;
+        if self.stepper.extreme.is_some() {
+            (self.stepper.extreme, self.patience) = (Some(Extreme::Max), self.patience / MDP_PATIENCE);
+            return Ok(self
+                .iterate(Worth::NOTHING, 0.0, 1e4, |_, [low, high]| high <= 1.001 * low)?
+                .iter()
+                .map(|it| it[0])
+                .collect());
+        }
         let first = self.advance(&[], Worth::NOTHING)?;
         self.stepper.weights = Weights::GuessesLose;
         let bounds = self.sum(first, vec![0.0; self.origins.len()], |_, [lower, upper]| upper <= 1.001 * lower)?;

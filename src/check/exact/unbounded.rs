@@ -20,7 +20,7 @@ use crate::logic::{FOREVER, Letter, Monitor, Path, Residual, Window};
 use crate::model::Condition;
 use crate::syntax::Extreme;
 
-/// A chain with fewer states goes straight to the graph, which gives every digit.
+/// A product with fewer states goes straight to the graph, which gives every digit.
 const SERIES_FROM: f64 = 600.0;
 /// The steps that a series gets: first, and then if the graph does not fit.
 const PATIENCE: [usize; 2] = [1500, 1_000_000];
@@ -83,13 +83,16 @@ impl<'a> Unbounded<'a> {
         for (root, _) in guarantees.iter_mut().zip(&opposite).filter(|(_, opposite)| **opposite) {
             root.residual = this.monitor.not(root.residual)?;
         }
-        let applies = !this.has_long_bounds && guarantees.iter().all(|root| this.monitor.is_guarantee(root.residual));
+        let extreme = if opposite[0] { demand.extreme.map(Extreme::opposite) } else { demand.extreme };
+        let applies = !this.has_long_bounds
+            && guarantees.iter().all(|root| this.monitor.is_guarantee(root.residual))
+            && (extreme.is_none() || opposite.iter().all_equal());
         let by_series = |series: &mut Series| {
             let Some(mut found) = series.probabilities(&opposite, demand.tolerance)? else { return Ok(None) };
             found.iter_mut().zip(series.guessed()?).for_each(|(bounds, guessed)| bounds.guessed = guessed);
             Ok(Some(found))
         };
-        let found = this.either_way(applies.then_some(&guarantees), by_series, Self::on_graph)?;
+        let found = this.either_way(applies.then_some((guarantees, extreme)), by_series, Self::on_graph)?;
         Ok(found
             .into_iter()
             .map(|it| if demand.possibility { Bounds::exactly(f64::from(it.upper > 0.0)) } else { it })
@@ -106,7 +109,8 @@ impl<'a> Unbounded<'a> {
             let Some(found) = series.steps(demand.tolerance)? else { return Ok(None) };
             Ok(Some(Bounds { guessed: series.guessed()?[0], ..found }))
         };
-        this.either_way(Some(&this.roots.clone()), by_series, |this| Ok(this.single(Kind::Steps, false)?.0))
+        let guarantees = (this.roots.clone(), demand.extreme.map(Extreme::opposite));
+        this.either_way(Some(guarantees), by_series, |this| Ok(this.single(Kind::Steps, false)?.0))
     }
 
     /// The long-run share of steps in which `condition` holds.
@@ -114,7 +118,7 @@ impl<'a> Unbounded<'a> {
         let mut this = Self::new(setting, &[&Event { path: Path::Now(condition.clone()), pin: None }], demand, false)?;
         let resources = setting.resources;
         let found = this.either_way(
-            Some(&this.roots.clone()),
+            Some((this.roots.clone(), None)),
             |series| series.share(demand.tolerance),
             |this| {
                 let mut space = Space::unsplit(&this.system);
@@ -129,7 +133,8 @@ impl<'a> Unbounded<'a> {
         let endless = !(!eventually(condition)).eventually(Window { first: 0, last: FOREVER });
         let mut this = Self::new(setting, &[&Event { path: endless, pin: None }], demand, false)?;
         let by_series = |series: &mut Series| Ok(Some(series.guessed()?[0]));
-        let guessed = this.either_way(Some(&this.roots.clone()), by_series, |this| Ok(this.on_graph()?[0].guessed))?;
+        let guessed =
+            this.either_way(Some((this.roots.clone(), None)), by_series, |this| Ok(this.on_graph()?[0].guessed))?;
         Ok(Bounds { guessed, ..found })
     }
 
@@ -151,21 +156,22 @@ impl<'a> Unbounded<'a> {
         this.single(kind, wanted)
     }
 
-    /// Tries `by_series` on a large chain, if it has `guarantees` to sum, and otherwise or after that `on_graph`.
+    /// Tries `by_series` on a large product, if it has `guarantees` and their extreme; else, or after that, `on_graph`.
     fn either_way<T>(
         &mut self,
-        guarantees: Option<&Vec<Root>>,
+        guarantees: Option<(Vec<Root>, Option<Extreme>)>,
         by_series: impl Fn(&mut Series) -> Result<Option<T>>,
         on_graph: impl FnOnce(&mut Self) -> Result<T>,
     ) -> Result<T> {
-        let large = self.system.peak() >= SERIES_FROM && !self.system.has_choices() && self.demand.tolerance > 1e-11;
-        let Some(guarantees) = guarantees.filter(|_| large) else { return on_graph(self) };
-        if let Some(found) = self.by_series(guarantees, PATIENCE[0], &by_series)? {
+        let large = self.system.peak() >= SERIES_FROM && self.demand.tolerance > 1e-11;
+        let Some((roots, extreme)) = guarantees.filter(|_| large) else { return on_graph(self) };
+        let extreme = extreme.filter(|_| self.system.has_choices());
+        if let Some(found) = self.by_series(&roots, (PATIENCE[0], extreme), &by_series)? {
             return Ok(found);
         }
         match on_graph(self) {
             Err(error) if error.kind() == ErrorKind::Limit => {
-                self.by_series(guarantees, PATIENCE[1], &by_series)?.ok_or(error)
+                self.by_series(&roots, (PATIENCE[1], extreme), &by_series)?.ok_or(error)
             }
             found => found,
         }
@@ -174,7 +180,7 @@ impl<'a> Unbounded<'a> {
     fn by_series<T>(
         &mut self,
         roots: &[Root],
-        patience: usize,
+        manner: (usize, Option<Extreme>),
         run: impl Fn(&mut Series) -> Result<Option<T>>,
     ) -> Result<Option<T>> {
         let (monitor, resources) = (&mut self.monitor, self.setting.resources);
@@ -183,7 +189,7 @@ impl<'a> Unbounded<'a> {
             let step = space.live_step(layer, monitor, &mut live(roots, self.only_wait), resources)?;
             Ok((space.transition(step, [layer; 2]), 50.0 * space.steps[step].work))
         })?;
-        run(&mut Series::new(&space, transition, roots, patience, monitor, resources)?)
+        run(&mut Series::new(&space, transition, roots, manner, monitor, resources)?)
     }
 
     /// The roots' probabilities. What comes before the cycles of a formula with long bounds is stepped, not unrolled.

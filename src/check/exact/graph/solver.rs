@@ -14,6 +14,8 @@ use crate::error::Result;
 
 /// A relative difference below this is rounding.
 const ROUNDING: f64 = 1e-14;
+/// The relative error to which policies are evaluated while they still change.
+const ROUGH: f64 = 1e-4;
 
 pub(super) const NO_REWARD: &dyn Fn(u32) -> Pair = &|_| [0.0; 2];
 
@@ -180,18 +182,18 @@ impl<'a> Solver<'a> {
     }
 
     fn iterate_policies(&mut self, part: &[u32], aim: Aim) -> Result<()> {
+        part.iter().for_each(|&vertex| self.errors[vertex as usize] = 0.0);
+        let inherited = part.iter().fold(0.0, |most, &vertex| self.inherited(vertex).max(most));
         // Early policies are soon replaced, so only the last ones are worth every digit.
-        for tolerance in [1e-4, ROUNDING] {
-            let mut slack = ROUNDING + 4.0 * self.evaluate(part, tolerance)?;
-            let exact = slack == ROUNDING;
-            while self.improve(part, aim, tolerance, &mut slack, false)?
-                || ((exact || tolerance == ROUNDING) && self.improve(part, aim, tolerance, &mut slack, true)?)
-            {
-            }
-            if slack == ROUNDING && exact {
-                break;
-            }
+        let mut slack = ROUNDING + 4.0 * self.evaluate(part, ROUGH)?;
+        while self.improve(part, aim, ROUGH, &mut slack, false)? {}
+        if slack > ROUNDING {
+            slack = ROUNDING + 4.0 * self.evaluate(part, ROUNDING)?;
         }
+        while self.improve(part, aim, ROUNDING, &mut slack, false)?
+            || self.improve(part, aim, ROUNDING, &mut slack, true)?
+        {}
+        part.iter().for_each(|&vertex| self.errors[vertex as usize] = inherited + slack - ROUNDING);
         Ok(())
     }
 
@@ -226,7 +228,6 @@ impl<'a> Solver<'a> {
         if !gained {
             for (&vertex, &old) in part.iter().zip(&old) {
                 (self.policy[vertex as usize], self.values[vertex as usize]) = old;
-                self.errors[vertex as usize] = self.errors[vertex as usize].max(*slack - ROUNDING);
             }
         } else if probing {
             self.keep_leaving(part, &old);
