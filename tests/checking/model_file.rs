@@ -67,6 +67,25 @@ fn each_fault_is_named_at_its_line() {
     }
 }
 
+#[test]
+fn a_large_file_reads_as_a_small_one_does() {
+    let padding = "# a line of padding\n".repeat(20_000);
+    let states = "[templates.echo.states]\nx = 'x'\n";
+    let texts = [
+        MODEL.into(),
+        MODEL.replace('\n', "\r\n"),
+        MODEL.replace("states = { x = \"x\" }\n", "") + states,
+        MODEL.replace("both = \"a=ill & b=ill\"", "both = '''a=ill // \n& b=ill'''"),
+        MODEL.replace("ill = 0.05", "ill = 0.5"),
+        format!("{MODEL}{states}"),
+    ];
+    for text in texts {
+        let [small, large] =
+            [text.clone(), text + &padding].map(|text| text.parse::<Model>().map_err(|it| it.to_string()));
+        assert_eq!(small, large);
+    }
+}
+
 proptest! {
     #![proptest_config(seeded(1500))]
 

@@ -30,9 +30,11 @@ use crate::syntax::Extreme;
 const NEGLIGIBLE_WORK: f64 = 2e7;
 /// The unsplit form is given up once it has this many states, unless the split form has the second times as many.
 const RIVALRY: [f64; 2] = [1000.0, 30.0];
-/// From this many states on, a layer tells how large the later ones will be. Their exponent is scaled by the second.
+/// From this many states on, a layer tells how large the later ones will be.
 const TELLING: f64 = 20_000.0;
-const CAUTION: f64 = 0.9;
+/// A quarter of the memory and of the work that a state usually costs: a forecast must not refuse what would fit.
+const LEAST_BYTES: f64 = 4.0;
+const LEAST_WORK: f64 = 2.0;
 /// Layers that the split form builds before it concludes that the states grow too slowly for it.
 const SPLIT_LAYERS: usize = 300;
 
@@ -146,10 +148,11 @@ impl<'a> Space<'a> {
     /// Refuses a layer of `states` that shows the job to be hopeless in this form, before the larger ones are built.
     fn admit(&mut self, states: f64, resources: Resources) -> Result<()> {
         if let Some(bound) = self.system.boxes.get(self.sizes.len()).filter(|_| states > TELLING) {
-            // The states are some power of their box, and will be about the same power of the largest box.
-            let expected = self.system.peak().powf((states.ln() / bound.ln()).min(1.0) * CAUTION);
-            resources.afford(8.0 * expected)?;
-            resources.budget.foresee(10.0 * expected)?;
+            // The states are some power of their box, and will be about the same power of the later boxes.
+            let power = (states.ln() / bound.ln()).min(1.0);
+            let expected = self.system.boxes[self.sizes.len()..].iter().map(|later| later.powf(power));
+            resources.afford(LEAST_BYTES * expected.clone().fold(0.0, f64::max))?;
+            resources.budget.foresee(LEAST_WORK * expected.sum::<f64>())?;
         }
         let rival = self.rival.get(self.sizes.len()).copied().unwrap_or(f64::INFINITY);
         self.sizes.push(states);
@@ -175,6 +178,10 @@ impl<'a> Space<'a> {
         let [fronts, backs] = Layer::bounds(rectangles, &mut self.store).map(|shape| self.store.size(shape) as f64);
         let listed = (fronts + backs) * (12 + self.system.units.len()) as f64;
         resources.afford(self.bytes() as f64 + 8.0 * (fronts * backs + listed))?;
+        if self.system.boxes.get(self.sizes.len()..self.sizes.len() + 2).is_some_and(|next| next[1] > 1.9 * next[0]) {
+            // Listing runs on one thread, and the longer lists of the next layers come before any answer.
+            resources.budget.foresee(400.0 * listed)?;
+        }
         self.admit(fronts * backs, resources)?;
         resources.spend(2000.0 + 5.0 * listed)?;
         let layer = Layer::new(self.system, (self.cut, step), rectangles, &mut self.store, monitor, resources)?;
