@@ -88,11 +88,11 @@ impl Checked {
     }
 }
 
-/// `value` with at most `digits` significant digits, never rounded to 0 or 1 unless it is that.
+/// `value` with `digits` significant digits, or as many more as tell it from 1.
 pub(super) fn rounded(value: f64, digits: usize) -> String {
-    let near: f64 = format!("{value:.*e}", digits - 1).parse().unwrap_or(value);
+    let mut roundings = (digits - 1..17).filter_map(|decimals| format!("{value:.decimals$e}").parse().ok());
+    let near: f64 = roundings.find(|&near| near != 1.0).unwrap_or(value);
     match near {
-        1.0 => value.to_string(),
         0.0 | 1e-6..1e15 => near.to_string(),
         _ => format!("{near:e}"),
     }

@@ -4,8 +4,9 @@ import itertools
 import math
 
 import formulas
-import network
 import numpy as np
+
+import network
 
 
 class Product:

@@ -15,12 +15,16 @@ def blocks(page, language):
     return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(encoding="utf-8"), re.DOTALL)
 
 
-@pytest.mark.parametrize(("page", "folder"), [("docs/tutorial.md", "rainfall"), ("examples/social/README.md", "social")])
+@pytest.mark.parametrize(
+    ("page", "folder"), [("docs/tutorial.md", "rainfall"), ("examples/social/README.md", "social")]
+)
 def test_the_commands_of_a_page_run(tmp_path, page, folder):
     shutil.copytree(ROOT / "examples" / folder, tmp_path, dirs_exist_ok=True)
     path = f"{Path(os.environ['IOANET']).parent}{os.pathsep}{os.environ['PATH']}"
     script = "".join(blocks(page, "sh"))
-    done = subprocess.run(["sh", "-ec", script], cwd=tmp_path, env={"PATH": path}, capture_output=True, text=True, check=False)
+    done = subprocess.run(
+        ["sh", "-ec", script], cwd=tmp_path, env={"PATH": path}, capture_output=True, text=True, check=False
+    )
     assert done.returncode == 0, done.stderr
     assert done.stdout.count("(exact") >= script.count("ioanet check")
 

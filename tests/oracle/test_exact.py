@@ -4,10 +4,11 @@ import os
 import random
 
 import formulas
-import network
 import numpy as np
 import product
 import pytest
+
+import network
 import storm
 import workloads
 
