@@ -40,8 +40,10 @@ pub const ROW_BYTES: usize = 1 << 27;
 pub const OUTPUTS: usize = 60_000;
 /// Distinct numbers that a node may show without bins or `--categories`.
 pub const UNBINNED: usize = 20;
-/// Bytes that a compressed table may unpack to.
-pub const UNPACKED_BYTES: u64 = 16_000_000_000;
+/// Bytes that a compressed table may always unpack to, and the most that it may.
+pub const UNPACKED_BYTES: [u64; 2] = [100_000_000, 16_000_000_000];
+/// Between those two, how many times its size a compressed table may unpack to.
+pub const PACKING_RATIO: u64 = 400;
 /// Bytes that a workbook may unpack to: all of it is held in memory.
 pub const WORKBOOK_BYTES: u64 = 1_000_000_000;
 /// States of a product that is exported state by state.

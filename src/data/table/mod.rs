@@ -7,6 +7,7 @@ mod cell;
 mod dictionary;
 mod fields;
 mod frame;
+mod gzip;
 mod header;
 mod number;
 #[cfg(feature = "parquet")]
@@ -22,18 +23,15 @@ use std::sync::Arc;
 pub(super) use cell::{Cell, is_missing, loosely, name_in};
 pub use cell::{escaped, escaped_header};
 pub(super) use dictionary::{Coder, Dictionary, Fresh};
-use flate2::read::MultiGzDecoder;
 pub use frame::{Column, Frame, Values};
 pub(super) use header::Header;
 pub use number::Decimal;
 pub(super) use number::{Numbers, canonical};
 use rayon::prelude::*;
-use text::Size;
 
 use super::TableOptions;
 use crate::context::Context;
 use crate::error::{Error, Result};
-use crate::limits;
 
 /// Where a table comes from.
 #[derive(Clone, Debug)]
@@ -157,11 +155,11 @@ fn open_file(path: &Path, anchor: &str, options: &TableOptions, context: &Contex
     let whole = |input: &mut dyn Read| {
         context.afford(size.unwrap_or(0) as f64, "the file")?;
         let mut bytes = Vec::with_capacity(size.unwrap_or(0) as usize);
-        input.take(limits::UNPACKED_BYTES).read_to_end(&mut bytes).map_err(failed)?;
+        input.read_to_end(&mut bytes).map_err(failed)?;
         Ok::<_, Error>(bytes)
     };
     match magic[..] {
-        [0x1f, 0x8b, ..] => text::open(origin, Box::new(MultiGzDecoder::new(input)), Size::Packed, anchor, options),
+        [0x1f, 0x8b, ..] => text::open(origin, Box::new(gzip::Unpacker::new(input)), None, anchor, options),
         [b'P', b'K', 3, 4] => {
             let text = workbook::to_text(origin, &whole(&mut { input })?, anchor, options, context)?;
             text::open_cells(origin, text, anchor)
@@ -171,7 +169,7 @@ fn open_file(path: &Path, anchor: &str, options: &TableOptions, context: &Contex
             .help("save it as .xlsx without a password, or as CSV")),
         #[cfg(feature = "parquet")]
         [b'P', b'A', b'R', b'1'] => parquet::open(origin, whole(&mut { input })?),
-        _ => text::open(origin, Box::new(input), size.map_or(Size::Unknown, Size::Known), anchor, options),
+        _ => text::open(origin, Box::new(input), size, anchor, options),
     }
 }
 

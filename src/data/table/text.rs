@@ -69,20 +69,11 @@ fn count_lines(text: &[u8]) -> u64 {
     memchr_iter(b'\n', text).count() as u64
 }
 
-/// What is known of the length of a text.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Size {
-    Known(u64),
-    Unknown,
-    /// Unknown, and under the limit on what a file may unpack to.
-    Packed,
-}
-
 /// Reads a stream of text, and yields its chunks.
 struct Chunker {
     origin: PathBuf,
     input: Box<dyn Read + Send>,
-    size: Size,
+    size: Option<u64>,
     /// Read, but not yet in a chunk.
     pending: Vec<u8>,
     read: u64,
@@ -94,7 +85,7 @@ struct Chunker {
 }
 
 impl Chunker {
-    fn new(origin: &Path, input: Box<dyn Read + Send>, size: Size) -> Self {
+    fn new(origin: &Path, input: Box<dyn Read + Send>, size: Option<u64>) -> Self {
         let (origin, pending) = (origin.into(), Vec::new());
         Self { origin, input, size, pending, read: 0, ended: false, returns_only: false, separator: b',', line: 1 }
     }
@@ -115,14 +106,12 @@ impl Chunker {
         let wanted = CHUNK_BYTES.max(start);
         self.pending.reserve(wanted);
         let read = (&mut self.input).take(wanted as u64).read_to_end(&mut self.pending);
-        let read = read.map_err(|cause| Error::io("read", &self.origin, cause))?;
+        let read = read.map_err(|cause| match cause.downcast::<Error>() {
+            Ok(error) => error.at(self.origin.display().to_string()),
+            Err(cause) => Error::io("read", &self.origin, cause),
+        })?;
         self.read += read as u64;
         self.ended = read < wanted;
-        if self.size == Size::Packed && self.read > limits::UNPACKED_BYTES {
-            let limit = byte_size(limits::UNPACKED_BYTES as f64);
-            let error = Error::limit(format!("{} unpacks to more than the limit of {limit}", self.origin.display()));
-            return Err(error.help("unpack it first"));
-        }
         if start == 0 && self.read == read as u64 {
             self.returns_only = memchr(b'\n', &self.pending).is_none() && memchr(b'\r', &self.pending).is_some();
         }
@@ -201,8 +190,7 @@ impl Iterator for Chunker {
     fn next(&mut self) -> Option<Self::Item> {
         (!self.ended || !self.pending.is_empty()).then(|| {
             let chunk = self.chunk()?;
-            let share =
-                if let Size::Known(size) = self.size { Some((self.read as f64 / size as f64).min(1.0)) } else { None };
+            let share = self.size.map(|size| (self.read as f64 / size as f64).min(1.0));
             Ok((Block::Text(chunk), if self.ended { Some(1.0) } else { share }))
         })
     }
@@ -212,7 +200,7 @@ impl Iterator for Chunker {
 pub(super) fn open(
     origin: &Path,
     input: Box<dyn Read + Send>,
-    size: Size,
+    size: Option<u64>,
     anchor: &str,
     options: &TableOptions,
 ) -> Result<(Header, Blocks)> {
@@ -234,7 +222,7 @@ pub(super) fn open(
 
 /// Opens the cells of a sheet, written as UTF-8 with commas between them.
 pub(super) fn open_cells(origin: &Path, text: Vec<u8>, anchor: &str) -> Result<(Header, Blocks)> {
-    let size = Size::Known(text.len() as u64);
+    let size = Some(text.len() as u64);
     let mut chunker = Chunker::new(origin, Box::new(std::io::Cursor::new(text)), size);
     Ok((chunker.header(anchor, Some(b','))?, Box::new(chunker)))
 }
