@@ -84,7 +84,8 @@ impl Labels {
             (Condition::Constant(true), _) if shifted => format!("\"{STARTED}\""),
             (Condition::Constant(true), _) => "true".into(),
             (_, Some(labels)) => format!("\"{}\"", labels[0].name),
-            (_, None) => "false".into(),
+            // Storm's LTL checker takes `!(false)` for the name of a label.
+            (_, None) => format!("(\"{STARTED}\" & !\"{STARTED}\")"),
         }
     }
 }

@@ -121,6 +121,7 @@ def test_every_kind_of_query_with_a_driver(ioanet, tmp_path, start):
         "P=? [ n2=b ]",
         "P=? [ X^70 n1=b ]",
         "P=? [ F<=2 count(b)>2 ]",
+        "P=? [ (n1=a & n1=b) W (X n2=a) ]",
         "P=? [ X^3 n1=b || X n2=a ]",
         'T=? [ F "both" ]',
         "S=? [ count(b)=1 ]",

@@ -2,6 +2,7 @@
 
 import datetime
 import decimal
+import gzip
 import json
 import os
 import subprocess
@@ -91,6 +92,12 @@ def test_the_sheet_is_found_or_asked_for(ioanet, frame, score, expected, tmp_pat
     book.save(path)
     assert "--sheet" in ioanet("score", MODEL, path, status=2)
     assert score(path, "--sheet", "rain")["log_likelihood_per_step"] == expected
+
+
+def test_a_small_file_that_unpacks_to_gigabytes_is_refused(ioanet, frame, tmp_path):
+    header = gzip.compress(",".join(frame.columns).encode())
+    (path := tmp_path / "blank.csv.gz").write_bytes(header + gzip.compress(b"\n" * 10**7) * 1000)
+    assert "unpacks past the limit" in ioanet("score", MODEL, path, status=3)
 
 
 def test_the_rainfall_script_rebuilds_the_table(data, tmp_path):

@@ -94,5 +94,8 @@ fn the_network_to_learn_comes_from_the_columns_or_the_list() {
     };
     assert_eq!(learnable("source,target\na,B\n", "").unwrap(), "a:node() B:node(a) C:node() / B: y; C: z; a: x");
     assert_eq!(learnable("source,target\nA,C\n", "node,template\nC,t\nA,u\n").unwrap(), "C:t(A) A:u() / A: x; C: z");
+    let learn =
+        |wiring: &Wiring| noting(|it| training_set(&Table::from(&table), None, wiring, &Default::default(), it));
+    assert!(wired("source,target\nA,B\n", "", false, learn).1.contains("\"C\""));
     assert_says(learnable("source,target\nA,B\nD,B\n", ""), &["\"D\"", "not in the observations", ":3"]);
 }

@@ -7,13 +7,14 @@ mod lists;
 use std::cell::LazyCell;
 
 use itertools::Itertools;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::names::Alike;
 use super::table::{Dictionary, is_missing};
 use super::{Observations, Table, TableOptions};
 use crate::context::Context;
 use crate::error::{Error, Result, suggestion};
+use crate::model::summary::listing;
 use crate::model::{Model, Network, Node, NodeId, Template, TemplateId};
 use lists::{EdgeList, Names, NodeList};
 
@@ -256,11 +257,23 @@ pub fn training_set(
         if let Some(edges) = wiring.edge_list(Dictionary::default(), options, context)? {
             let mut ids = Vec::new();
             identify(&edges.nodes, &mut ids, &model.network, "the observations")?;
+            note_unconnected(&model.network, &ids, &edges.nodes.origin, context);
             respell(&mut model.network, &mut observations, &edges.nodes, &ids)?;
             wiring.connect(&mut model.network, edges, &ids, &[], context);
         }
         Ok((model, observations))
     })
+}
+
+/// A column that no edge names may be a node on its own, or a remark that was never meant as one.
+fn note_unconnected(network: &Network, named: &[NodeId], origin: &str, context: &Context) {
+    let named = FxHashSet::from_iter(named);
+    let alone =
+        network.ids().filter(|id| !named.contains(id)).map(|id| format!("{:?}", network.name(id))).collect_vec();
+    if !alone.is_empty() {
+        let names = listing(alone.iter(), 5);
+        context.note(format!("{origin}: in no edge, but learned as nodes: {names}; --nodes can leave them out"));
+    }
 }
 
 /// Where a header has a node in another case than the edges do, takes the edges' spelling.
