@@ -15,6 +15,7 @@ import network
 import workloads
 from bench import REFERENCE, Bench, Case, cost, ratios, table
 from measure import measure, once
+from reading import reading
 
 Rows = Iterator[list[object]]
 SHARE = "P=? [ F<=20 u1=share ]"
@@ -193,4 +194,4 @@ def learning(bench: Bench) -> None:
     table(f"Learning the sharer from {symbols:,} symbols", heads, rows())
 
 
-GROUPS = {group.__name__: group for group in (bounded, unbounded, reach, simulation, scale, threads, learning)}
+GROUPS = {group.__name__: group for group in (bounded, unbounded, reach, simulation, scale, threads, learning, reading)}
