@@ -6,7 +6,7 @@ use clap::Args;
 
 use super::options::{ModelOptions, PropertyOptions, StartOptions};
 use super::{Invocation, Status};
-use crate::{Error, ExportOptions, Result};
+use crate::{ExportOptions, Result};
 
 /// Write a model for PRISM, Storm or AALpy, with its properties translated
 #[derive(Args)]
@@ -36,12 +36,6 @@ pub struct Export {
 impl Export {
     pub fn run(self, invocation: &Invocation) -> Result<Status> {
         let context = &invocation.context;
-        let written =
-            [self.output.clone(), self.output.with_added_extension("props")].map(|path| path.canonicalize().ok());
-        let mut inputs = self.properties.props.iter().chain([&self.model.model]);
-        if let Some(input) = inputs.find(|input| input.canonicalize().is_ok_and(|it| written.contains(&Some(it)))) {
-            return Err(Error::input(format!("the export would replace {}", input.display())).help("choose another -o"));
-        }
         let model = self.model.load(context)?;
         let options = ExportOptions {
             format: self.to.map(|word| word.parse()).transpose()?,

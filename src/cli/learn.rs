@@ -7,7 +7,7 @@ use clap::Args;
 use super::options::{ReadingOptions, WiringOptions};
 use super::{Invocation, Status};
 use crate::learn::{Aggregation, Driver, Epsilon, Method, Share};
-use crate::{Error, LearnOptions, Model, Result, data};
+use crate::{LearnOptions, Model, Result, data};
 
 /// Learn a network from observations
 #[derive(Args)]
@@ -63,9 +63,6 @@ pub struct Learn {
 
 impl Learn {
     pub fn run(self, invocation: &Invocation) -> Result<Status> {
-        if self.output.canonicalize().is_ok_and(|output| self.observations.canonicalize().ok() == Some(output)) {
-            return Err(Error::input("the model would overwrite the observations").help("give -o another file"));
-        }
         let Self { method, epsilon, share, aggregate, driver, shared, find_inputs, folds, .. } = self;
         let (context, seed) = (&invocation.context, invocation.seed);
         let options = LearnOptions { method, epsilon, share, aggregate, driver, shared, find_inputs, folds, seed };

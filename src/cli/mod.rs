@@ -6,6 +6,7 @@ mod demo;
 mod engine;
 mod export;
 mod forecast;
+mod guard;
 mod influence;
 mod learn;
 mod options;
@@ -17,7 +18,7 @@ mod terminal;
 use std::ffi::OsString;
 use std::sync::Arc;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 pub use options::memory;
 use terminal::Terminal;
 
@@ -105,7 +106,6 @@ impl Command {
             Self::Check(command) => command.run(invocation),
             Self::Influence(command) => command.run(invocation),
             Self::Forecast(command) => command.run(invocation),
-
             Self::Score(command) => command.run(invocation),
             Self::Simulate(command) => command.run(invocation),
             Self::Show(command) => command.run(invocation),
@@ -117,8 +117,10 @@ impl Command {
 
 /// Runs the command line in `arguments`, the program's name first, and gives the exit status.
 pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
-    let Arguments { command, json, threads, memory, seed } = match Arguments::try_parse_from(arguments) {
-        Ok(arguments) => arguments,
+    let matches = Arguments::command().try_get_matches_from(arguments);
+    let parsed = matches.and_then(|matches| Ok((Arguments::from_arg_matches(&matches)?, matches)));
+    let (Arguments { command, json, threads, memory, seed }, matches) = match parsed {
+        Ok(parsed) => parsed,
         Err(usage) => {
             _ = usage.print();
             return usage.exit_code() as u8;
@@ -133,7 +135,7 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
         context = context.with_memory(bytes);
     }
     let invocation = Invocation { context, terminal, json, seed };
-    let status = command.run(&invocation).unwrap_or_else(|error| {
+    let status = guard::spare_inputs(&matches).and_then(|()| command.run(&invocation)).unwrap_or_else(|error| {
         invocation.terminal.say("error", &error);
         match error.kind() {
             ErrorKind::Input | ErrorKind::Io => Status::BadInput,

@@ -126,7 +126,7 @@ pub struct PropertyOptions {
     properties: Vec<String>,
     /// A file of properties
     #[arg(long, value_name = "FILE", help_heading = "Question")]
-    pub props: Vec<PathBuf>,
+    props: Vec<PathBuf>,
     /// Values of a constant: L=20, L=0:50, or L=0:5:50 (start, step, end)
     #[arg(long = "const", value_name = "NAME=VALUES", help_heading = "Question")]
     constants: Vec<String>,

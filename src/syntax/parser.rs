@@ -17,6 +17,8 @@ pub(super) struct Parser<'a> {
     connective: Option<(usize, usize)>,
 }
 
+type Infix = fn(Bound, Box<[Formula; 2]>) -> Formula;
+
 #[derive(Clone, Copy)]
 struct Open {
     start: usize,
@@ -90,7 +92,7 @@ impl<'a> Parser<'a> {
             .help(format!("write `({left}{shared}) {right}` or `{left}({shared} {right})`"))
     }
 
-    fn infix(&mut self) -> Option<fn(Bound, Box<[Formula; 2]>) -> Formula> {
+    fn infix(&mut self) -> Option<Infix> {
         let build = match self.scanner.peek_word() {
             "U" => Formula::Until,
             "W" => Formula::WeakUntil,

@@ -1,8 +1,8 @@
 //! The exact engine. It never builds the product's transition matrix; `docs/exact-engine.md` gives the method.
 //!
-//! From the top: [`events`] splits questions over independent [`parts`]; [`prepare`] reduces each to a [`system`];
-//! a [`space`] holds its [`layer`]s of states and the [`step`]s between them. Bounded formulas follow a [`schedule`] of
-//! steps. Unbounded ones sum a [`series`] of steps, or go to the explicit [`graph`].
+//! From the top: `events` splits questions over independent `parts`; `prepare` reduces each to a `system`;
+//! a `space` holds its `layer`s of states and the `step`s between them. Bounded formulas follow a `schedule` of
+//! steps. Unbounded ones sum a `series` of steps, or go to the explicit `graph`.
 
 mod bounds;
 mod budget;

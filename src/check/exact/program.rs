@@ -90,7 +90,7 @@ impl Assembler<'_> {
             }
             _ => program.runs.push(run),
         }
-        if program.runs.len() % (1 << 16) == 0 {
+        if program.runs.len().is_multiple_of(1 << 16) {
             self.resources.budget.foresee(Program::WORK_TO_BUILD * program.runs.len() as f64)?;
             self.resources.afford((self.bytes + 2 * program.bytes()) as f64)?;
             self.resources.context.proceed()?;
@@ -149,9 +149,9 @@ impl Program {
 
 /// The slots that `run` writes, and the two that it reads for each.
 #[inline(always)]
-fn operands<T>(slots: &[Cell<T>], run: Run) -> (&[Cell<T>], &[Cell<T>], &[Cell<T>]) {
+fn operands<T>(slots: &[Cell<T>], run: Run) -> [&[Cell<T>]; 3] {
     let (to, a, b, length) = (run.to as usize, run.a as usize, run.b as usize, run.length as usize);
-    (&slots[to..to + length], &slots[a..a + length], &slots[b..b + length])
+    [&slots[to..to + length], &slots[a..a + length], &slots[b..b + length]]
 }
 
 #[simd]
@@ -159,7 +159,7 @@ pub(super) fn run_numbers<S: Simd>(_: S, program: &Program, factors: &[[f64; 3]]
     let slots = Cell::from_mut(slots).as_slice_of_cells();
     for &run in &program.runs {
         let [p, q, constant] = factors[run.factors as usize];
-        let (to, a, b) = operands(slots, run);
+        let [to, a, b] = operands(slots, run);
         for at in 0..to.len() {
             to[at].set(p * a[at].get() + (q * b[at].get() + constant));
         }
@@ -172,7 +172,7 @@ pub(super) fn run_lines<S: Simd>(simd: S, program: &Program, factors: &[[f64; 3]
     for &run in &program.runs {
         let [p, q, constant] = factors[run.factors as usize];
         let (p, q, constant) = (f64x8::splat(simd, p), f64x8::splat(simd, q), f64x8::splat(simd, constant));
-        let (to, a, b) = operands(slots, run);
+        let [to, a, b] = operands(slots, run);
         for at in 0..to.len() {
             let (a, b) = (f64x8::simd_from(simd, a[at].get().0), f64x8::simd_from(simd, b[at].get().0));
             to[at].set(Line(a.mul_add(p, b.mul_add(q, constant)).into()));

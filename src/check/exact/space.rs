@@ -100,7 +100,7 @@ impl<'a> Space<'a> {
         let planned = plan(&mut first, resources);
         let allowance = match &planned {
             _ if system.cut == 0 => None,
-            Ok((_, work)) => Some(work / 4.0).filter(|_| *work > NEGLIGIBLE_WORK),
+            Ok((_, work)) => (*work > NEGLIGIBLE_WORK).then_some(work / 4.0),
             Err(error) => (error.kind() == ErrorKind::Limit).then(|| resources.budget.left()),
         };
         let Some(allowance) = allowance else { return Ok((first, planned?.0)) };

@@ -151,10 +151,13 @@ pub(super) fn rearrange(units: &mut Vec<Unit>, order: &[usize]) {
     }
 }
 
+/// A [`Move`] with the bits of its probabilities, which can be hashed.
+type MoveKey = (Vec<(u32, u64)>, bool, bool);
+
 /// Interns the rows of one unit.
 #[derive(Default)]
 pub(super) struct Moves {
-    ids: FxHashMap<(Vec<(u32, u64)>, bool, bool), u32>,
+    ids: FxHashMap<MoveKey, u32>,
     pub all: Vec<Move>,
 }
 

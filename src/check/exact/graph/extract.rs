@@ -9,7 +9,6 @@ use super::ENDS;
 use super::queries::{Explicit, Memory};
 use crate::check::exact::follow::{Decision, Decisions};
 use crate::check::exact::prepare::Pin;
-use crate::logic::limit::Watch;
 
 /// A vertex of the product, or of the witness for the edge from some vertex of it to some end.
 type Place = (Option<(u32, u32)>, u32);
@@ -22,7 +21,7 @@ impl Explicit<'_> {
             Some(witness) => witness.product.graph.followed(vertex, &witness.policy),
             None => self.product.graph.followed(vertex, &self.policy),
         };
-        let unfold = |(stay, vertex): Place| -> (u32, Option<((u32, u32), Watch)>) {
+        let unfold = |(stay, vertex): Place| {
             stay.map_or((vertex, None), |stay| {
                 let (vertex, watch) = witnesses[&stay].product.pair(vertex);
                 (vertex, Some((stay, watch)))

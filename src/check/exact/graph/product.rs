@@ -138,7 +138,7 @@ impl<M: Copy + Eq + Hash> Product<M> {
     ) -> Result<Self> {
         let mut product = Self { graph: Graph::new(), pairs: roots.into_iter().collect() };
         while let Some(&(vertex, memory)) = product.pairs.get_index(product.graph.len() - ENDS as usize) {
-            if product.graph.len() % (1 << 14) == 0 {
+            if product.graph.len().is_multiple_of(1 << 14) {
                 afford(product.pairs.len() as f64 + factor.bytes() as f64 / BYTES_PER_VERTEX, resources)?;
             }
             for (target, weight) in factor.edges(vertex).filter(|&(target, _)| allowed(target)) {

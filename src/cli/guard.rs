@@ -1,0 +1,27 @@
+//! Keeps a command from writing over a file that it was given to read.
+
+use std::path::PathBuf;
+
+use clap::ArgMatches;
+
+use crate::{Error, Result};
+
+/// The arguments that name a file to write. Every other path is read.
+const WRITTEN: [&str; 3] = ["output", "plot", "strategy"];
+/// A network that is still to be learned may be filled in where it stands.
+const REPLACEABLE: &str = "network";
+
+pub fn spare_inputs(matches: &ArgMatches) -> Result<()> {
+    let Some((command, matches)) = matches.subcommand() else { return Ok(()) };
+    let paths = |id: &str| matches.try_get_many::<PathBuf>(id).into_iter().flatten().flatten();
+    let outputs = WRITTEN.into_iter().flat_map(paths);
+    let beside = outputs.clone().filter(|_| command == "export").map(|path| path.with_added_extension("props"));
+    let written: Vec<PathBuf> = outputs.cloned().chain(beside).filter_map(|path| path.canonicalize().ok()).collect();
+    let read = matches.ids().map(|id| id.as_str()).filter(|id| !WRITTEN.contains(id) && *id != REPLACEABLE);
+    let lost =
+        read.flat_map(paths).find(|path| path.is_file() && path.canonicalize().is_ok_and(|it| written.contains(&it)));
+    lost.map_or(Ok(()), |path| {
+        Err(Error::input(format!("the result would replace {}, which this command reads", path.display()))
+            .help("write it to another file"))
+    })
+}
