@@ -14,6 +14,7 @@ import numpy as np
 import network
 import workloads
 from bench import REFERENCE, Bench, Case, cost, ratios, table
+from growth import growth
 from measure import measure, once
 from reading import reading
 
@@ -194,4 +195,7 @@ def learning(bench: Bench) -> None:
     table(f"Learning the sharer from {symbols:,} symbols", heads, rows())
 
 
-GROUPS = {group.__name__: group for group in (bounded, unbounded, reach, simulation, scale, threads, learning, reading)}
+GROUPS = {
+    group.__name__: group
+    for group in (bounded, unbounded, reach, simulation, scale, threads, learning, reading, growth)
+}

@@ -122,7 +122,7 @@ impl Job<'_> {
         let budget = budgets(whole, self.model.network.len(), self.model)?;
         let options = CheckOptions { start: self.options.start.clone(), ..Default::default() };
         let of_node = |cells: &[(NodeId, Symbol)]| {
-            let outputs = cells.iter().map(|&(_, output)| output).collect_vec();
+            let outputs = cells.iter().map(|&(_, output)| (output, None)).collect_vec();
             marginals(self.model, (cells[0].0, &outputs), &self.steps, &options, &budget(), self.context)
         };
         let found = self.cells.par_chunk_by(|a, b| a.0 == b.0).map(of_node).collect::<Result<Vec<_>>>()?;

@@ -83,6 +83,8 @@ pub(super) struct Source {
     pub altered: Vec<(Local, f64)>,
     /// It surely starts with the output, so the altered start is the one without.
     is_reversed: bool,
+    /// It may start with the output or without, so the altered start is a part of the given one.
+    is_narrowed: bool,
     /// The targets within its reach, in order, each with its distance.
     pub reach: Vec<(NodeId, u32)>,
 }
@@ -107,9 +109,8 @@ pub fn influence(model: &Model, options: &InfluenceOptions, context: &Context) -
     let sources = chosen(model, &options.sources, output).map_err(|error| error.at("--source"))?;
     let sources = sources.into_iter().filter_map(|node| Source::new(model, &options.start, node, output)).collect();
     let mut job = Job { model, options, context, output, steps, sources };
-    let jobs = job.find_reach(&targets)? + targets.len();
-    let exactly = |whole: &Budget| job.exactly(&budgets(whole, jobs, model)?);
-    let changes = choose(options.engine, Ok(()), exactly, || paired::simulate(&job), context)?;
+    job.find_reach(&targets)?;
+    let changes = choose(options.engine, Ok(()), |budget| job.exactly(budget), || paired::simulate(&job), context)?;
     Ok(job.named(&targets, changes))
 }
 
@@ -143,7 +144,8 @@ impl Source {
         let (states, given) = (&model.template_of(node).states, start.of(model, node));
         let with = given.iter().filter(|(local, _)| states[local.state].output == output).cloned().collect_vec();
         let is_reversed = with.len() == given.len();
-        let altered = if with.is_empty() || is_reversed {
+        let is_narrowed = !with.is_empty() && !is_reversed;
+        let altered = if !is_narrowed {
             let state = StateId::new(states.iter().position(|state| (state.output == output) != is_reversed)?);
             let mut altered = Start::default();
             altered.set(node, given);
@@ -153,13 +155,13 @@ impl Source {
             let sum: f64 = with.iter().map(|(_, p)| p).sum();
             with.into_iter().map(|(local, p)| (local, p / sum)).collect()
         };
-        Some(Self { node, altered, is_reversed, reach: Vec::new() })
+        Some(Self { node, altered, is_reversed, is_narrowed, reach: Vec::new() })
     }
 }
 
 impl Job<'_> {
-    /// Searches outward from each source, and gives the number of pairs that are within reach.
-    fn find_reach(&mut self, targets: &[NodeId]) -> Result<usize> {
+    /// Searches outward from each source for the targets within its reach.
+    fn find_reach(&mut self, targets: &[NodeId]) -> Result<()> {
         let model = self.model;
         let mut readers = vec![Vec::new(); model.network.len()];
         model.network.ids().for_each(|node| model.reads(node).for_each(|read| readers[read.index()].push(node)));
@@ -188,29 +190,44 @@ impl Job<'_> {
             self.context.afford((pairs * self.steps.len() * 2 * size_of::<InfluenceEntry>()) as f64, "the result")?;
             self.context.proceed()?;
         }
-        Ok(pairs)
+        Ok(())
     }
 
     /// For each source: the altered forecast less the given one, by target within reach and then step.
-    fn exactly(&self, budget: &(dyn Fn() -> Budget + Sync)) -> Result<Vec<Vec<Bounded>>> {
-        let forecast = |target: NodeId, options: &CheckOptions| {
-            marginals(self.model, (target, &[self.output]), &self.steps, options, &budget(), self.context)
-                .map(|it| it.0)
+    ///
+    /// One pass for each target serves all the sources whose start is only narrowed. Any other needs passes of its own.
+    fn exactly(&self, whole: &Budget) -> Result<Vec<Vec<Bounded>>> {
+        let mut batches = FxHashMap::<NodeId, Vec<(Symbol, Option<NodeId>)>>::default();
+        for (source, (target, _)) in self.sources.iter().flat_map(|it| it.reach.iter().map(move |target| (it, target)))
+        {
+            let batch = batches.entry(*target).or_insert_with(|| vec![(self.output, None)]);
+            batch.extend(source.is_narrowed.then_some((self.output, Some(source.node))));
+        }
+        let alone: usize = self.sources.iter().filter(|it| !it.is_narrowed).map(|it| it.reach.len()).sum();
+        let budget = budgets(whole, batches.len() + alone, self.model)?;
+        let progress = self.context.counter("calculating", (batches.len() + alone) as u64);
+        let forecast = |target, batch: &[_], options: &CheckOptions| {
+            let (values, _) = marginals(self.model, (target, batch), &self.steps, options, &budget(), self.context)?;
+            progress().map(|()| values)
         };
         let given = CheckOptions { start: self.options.start.clone(), ..Default::default() };
-        let targets = self.sources.iter().flat_map(|source| &source.reach).map(|it| it.0).unique().collect_vec();
-        let baselines = targets.par_iter().map(|&target| Ok((target, forecast(target, &given)?)));
-        let baselines: FxHashMap<NodeId, Vec<Bounded>> = baselines.collect::<Result<_>>()?;
-        let progress = self.context.counter("calculating", self.sources.len() as u64);
+        let found = batches.par_iter().map(|(&target, batch)| Ok((target, forecast(target, batch, &given)?)));
+        let found: FxHashMap<NodeId, Vec<Bounded>> = found.collect::<Result<_>>()?;
         let of_source = |source: &Source| {
             let mut altered = given.clone();
             altered.start.set(source.node, source.altered.iter().cloned());
             let changes = source.reach.par_iter().map(|(target, _)| {
-                let pairs = forecast(*target, &altered)?.into_iter().zip(&baselines[target]);
-                Ok(pairs.map(|(altered, given)| altered.plus(given.negated())).collect_vec())
+                let values = match batches[target].binary_search(&(self.output, Some(source.node))) {
+                    Ok(at) => found[target][at * self.steps.len()..][..self.steps.len()].to_vec(),
+                    Err(_) => forecast(*target, &[(self.output, None)], &altered)?,
+                };
+                Ok(values
+                    .into_iter()
+                    .zip(&found[target])
+                    .map(|(value, given)| value.plus(given.negated()))
+                    .collect_vec())
             });
-            let changes = changes.collect::<Result<Vec<_>>>()?.concat();
-            progress().map(|()| changes)
+            Ok(changes.collect::<Result<Vec<_>>>()?.concat())
         };
         self.sources.par_iter().map(of_source).collect()
     }

@@ -65,17 +65,20 @@ pub(super) fn budgets(whole: &Budget, jobs: usize, model: &Model) -> Result<impl
     whole.share(jobs, 5e4 + 4.0 * model.network.len() as f64)
 }
 
-/// The exact probability that `node` shows each of `outputs`, the outer index, at each of `steps`; and the
-/// greatest probability with which one of those leans on a guessed row.
+/// The exact probability that `node` shows each output, the outer index, at each of `steps`; and the greatest
+/// probability with which one of those leans on a guessed row. An output may be given that some node starts with it.
 pub(super) fn marginals(
     model: &Model,
-    (node, outputs): (NodeId, &[Symbol]),
+    (node, outputs): (NodeId, &[(Symbol, Option<NodeId>)]),
     steps: &[u32],
     options: &CheckOptions,
     budget: &Budget,
     context: &Context,
 ) -> Result<(Vec<Bounded>, f64)> {
-    let question = |(&output, &step)| Question::probability(Path::Now(Condition::Is(node, output)).after(step), None);
+    let question = |(&(output, given), &step): (&(_, Option<_>), _)| {
+        let shows = |node| Path::Now(Condition::Is(node, output));
+        Question::probability(shows(node).after(step), given.map(shows))
+    };
     let questions = outputs.iter().cartesian_product(steps).map(question).collect_vec();
     let answers = exact::answer(model, &questions, options, budget, &context.quiet())?;
     let values =

@@ -99,6 +99,17 @@ proptest! {
     }
 
     #[test]
+    fn any_trace_file_is_refused_or_gives_a_model_that_reloads(text in "([ab/,, é\"\n\r]|o,i/o|o,i,p){0,14}") {
+        let (file, context) = (tempfile::NamedTempFile::new().unwrap(), ioanet::Context::default());
+        std::fs::write(&file, text).unwrap();
+        let read = ioanet::data::read_traces(file.path(), &context);
+        match read.and_then(|(network, traces)| ioanet::learn(&traces, &network, &Default::default(), &context)) {
+            Ok(learned) => prop_assert_eq!(learned.model.to_string().parse::<Model>().unwrap().to_string(), learned.model.to_string()),
+            Err(error) => prop_assert!(error.remedy().is_some(), "{error}"),
+        }
+    }
+
+    #[test]
     fn a_damaged_model_is_refused_or_can_be_checked(at in 0..MODEL.len(), cut in 0..12usize, patch in "[\\[\\]{}\",=.0-9a-z\n]{0,2}") {
         let text = format!("{}{patch}{}", &MODEL[..at], &MODEL[MODEL.len().min(at + cut)..]);
         let checked = text.parse().and_then(|model| crate::check_with(&model, "Pmax=? [ F<=3 count(ill)=2 ]", &crate::exactly()));
