@@ -109,7 +109,7 @@ class Answer:
     @classmethod
     def _of(cls, data: dict[str, Any]) -> Answer:
         given = {field.name: data[field.name] for field in fields(cls) if field.name in data}
-        given |= {key: float(data[key]) for key in ("value", "lower", "upper")}
+        given |= {key: float("nan" if data[key] is None else data[key]) for key in ("value", "lower", "upper")}
         if "data_interval" in data:
             given["data_interval"] = tuple(map(float, data["data_interval"]))
         if "against" in data:

@@ -1,10 +1,11 @@
 //! From properties to questions, to an engine, to results.
 
 use super::{
-    CheckOptions, CheckResult, Checked, Engine, Measure, Question, Strategy, against, answer, exact, uncertainty,
+    Answer, CheckOptions, CheckResult, Checked, Engine, Measure, Question, Strategy, against, answer, exact,
+    uncertainty,
 };
 use crate::context::Context;
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::model::{Model, Resolver};
 use crate::syntax::{Comparison, Extreme, Property};
 
@@ -46,7 +47,15 @@ pub fn check(model: &Model, properties: &[Property], options: &CheckOptions, con
             checked.strategy = Some(Strategy { property: property.text().into(), ..strategy });
             Ok(vec![answer])
         });
-        let answers = answers.collect::<Result<Vec<_>>>().map_err(|error| property.locate(error))?;
+        let (answers, answered) = match answers.collect::<Result<Vec<_>>>() {
+            // One property that is too large must not cost the others their results.
+            Err(error) if error.kind() == ErrorKind::Limit && properties.len() > 1 => {
+                let unknown =
+                    |questions: &Vec<Question>| questions.iter().map(|it| Answer::unknown(it, &error)).collect();
+                (directions.iter().map(unknown).collect(), false)
+            }
+            answers => (answers.map_err(|error| property.locate(error))?, true),
+        };
         let first = checked.results.len();
         for (index, constants) in constants.into_iter().enumerate() {
             let each = directions.iter().zip(&answers).map(|(questions, answers)| (&questions[index], &answers[index]));
@@ -71,7 +80,9 @@ pub fn check(model: &Model, properties: &[Property], options: &CheckOptions, con
                 against: None,
             });
         }
-        weigh_data(model, &directions, options, &mut checked.results[first..], context)?;
+        if answered {
+            weigh_data(model, &directions, options, &mut checked.results[first..], context)?;
+        }
         remark(property, &checked.results[first..], context);
     }
     Ok(checked)

@@ -4,6 +4,8 @@ use std::cmp::Ordering;
 
 use serde::{Deserialize, Serialize};
 
+use itertools::Itertools;
+
 use super::Engine;
 use crate::error::{Error, Result};
 use crate::logic::{FOREVER, Path};
@@ -134,5 +136,12 @@ impl Answer {
             runs: None,
             approximate: false,
         }
+    }
+
+    /// What can be said of a question that ran into a `limit`: no value, and the widest bounds.
+    pub fn unknown(question: &Question, limit: &Error) -> Self {
+        let most = if matches!(question.measure, Measure::Steps(_)) { f64::INFINITY } else { 1.0 };
+        let shortfall = [limit.message()].into_iter().chain(limit.remedy()).join("; ");
+        Self { shortfall: Some(shortfall), ..Self::exact(f64::NAN, 0.0, most) }
     }
 }

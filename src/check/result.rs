@@ -30,7 +30,7 @@ pub struct CheckResult {
     pub constants: Constants,
     /// The engine that answered: never `Auto`.
     pub engine: Engine,
-    /// The value. For a threshold on an MDP, the extreme that decides it.
+    /// The value. For a threshold on an MDP, the extreme that decides it. NaN if a limit was reached.
     #[serde(serialize_with = "number")]
     pub value: f64,
     /// The true value is at least this.
@@ -102,6 +102,7 @@ pub(super) fn rounded(value: f64, digits: usize) -> String {
 impl fmt::Display for CheckResult {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.holds {
+            _ if self.value.is_nan() => return f.write_str("no answer: a limit was reached"),
             Some(Some(holds)) => write!(f, "{holds}, with the value ")?,
             Some(None) => write!(f, "undecided, with the value ")?,
             None => {}

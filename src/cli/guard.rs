@@ -4,12 +4,10 @@ use std::path::PathBuf;
 
 use clap::ArgMatches;
 
-use crate::{Error, Result};
+use crate::{Error, Model, Result};
 
 /// The arguments that name a file to write. Every other path is read.
 const WRITTEN: [&str; 3] = ["output", "plot", "strategy"];
-/// A network that is still to be learned may be filled in where it stands.
-const REPLACEABLE: &str = "network";
 
 pub fn spare_inputs(matches: &ArgMatches) -> Result<()> {
     let Some((command, matches)) = matches.subcommand() else { return Ok(()) };
@@ -17,9 +15,11 @@ pub fn spare_inputs(matches: &ArgMatches) -> Result<()> {
     let outputs = WRITTEN.into_iter().flat_map(paths);
     let beside = outputs.clone().filter(|_| command == "export").map(|path| path.with_added_extension("props"));
     let written: Vec<PathBuf> = outputs.cloned().chain(beside).filter_map(|path| path.canonicalize().ok()).collect();
-    let read = matches.ids().map(|id| id.as_str()).filter(|id| !WRITTEN.contains(id) && *id != REPLACEABLE);
-    let lost =
-        read.flat_map(paths).find(|path| path.is_file() && path.canonicalize().is_ok_and(|it| written.contains(&it)));
+    let read = matches.ids().map(|id| id.as_str()).filter(|id| !WRITTEN.contains(id));
+    let replaced = |path: &&PathBuf| path.is_file() && path.canonicalize().is_ok_and(|it| written.contains(&it));
+    // A network that is still to be learned may be filled in where it stands.
+    let is_outline = |path| Model::load(path).is_ok_and(|model| model.templates.iter().all(|it| it.states.is_empty()));
+    let lost = read.flat_map(paths).filter(replaced).find(|&path| command != "learn" || !is_outline(path));
     lost.map_or(Ok(()), |path| {
         Err(Error::input(format!("the result would replace {}, which this command reads", path.display()))
             .help("write it to another file"))

@@ -19,7 +19,8 @@ const FIT: (&str, &str) = (
 /// The value, with its bounds widened to what the training data allows.
 fn answer(result: &CheckResult) -> Option<Sample> {
     let [low, high] = result.data_interval.unwrap_or([result.value; 2]);
-    Some(Sample { x: 0.0, value: result.value, lower: result.lower.min(low), upper: result.upper.max(high) })
+    let (lower, upper) = (result.lower.min(low), result.upper.max(high));
+    (!result.value.is_nan()).then_some(Sample { x: 0.0, value: result.value, lower, upper })
 }
 
 /// The share of windows that the model expects, with its range.

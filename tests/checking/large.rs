@@ -153,6 +153,14 @@ fn a_product_past_the_memory_is_refused_or_simulated() {
 }
 
 #[test]
+fn a_property_past_a_limit_leaves_the_others_their_results() {
+    let asked = ["S>=0.1 [ c0=h ]", "P=? [ X^2 c0=h ]"].map(|text| text.parse().unwrap());
+    let checked = ioanet::check(&coins(80, true), &asked, &CheckOptions::default(), &Context::default()).unwrap();
+    assert!(checked.any_short() && checked.results[0].value.is_nan() && checked.results[0].holds == Some(None));
+    assert!((checked.results[1].value - heads(2)).abs() < 1e-12);
+}
+
+#[test]
 fn a_result_says_how_far_it_leans_on_guessed_rows() {
     let model: Model = "format = 1
         [templates.t]

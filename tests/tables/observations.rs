@@ -137,6 +137,13 @@ fn measurements_without_bins_are_refused_with_a_chain_that_works() {
 }
 
 #[test]
+fn a_column_of_identifiers_is_refused_by_name() {
+    let text = (0..300).fold("a,id\n".to_owned(), |text, row| text + &format!("dry,k{row}\n"));
+    let error = read(text, &TableOptions::default()).unwrap_err().to_string();
+    assert!(error.contains("identifiers") && error.contains("node \"id\""), "{error}");
+}
+
+#[test]
 fn a_model_picks_its_columns_and_its_spelling() {
     let model: Model = r#"format = 1
         templates.t = { initial = "s", states = { s = "1.0" }, transitions = [{ from = "s", to = "s" }] }

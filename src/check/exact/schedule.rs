@@ -23,6 +23,8 @@ use crate::logic::{Letter, Monitor, Residual};
 
 /// The unsplit form takes all reachable states at once when its layers so far took this much more memory than the last.
 const WIDEN_AT: usize = 40;
+/// New residuals are made on one thread, in tables that outgrow the cache.
+const WORK_PER_AUTOMATON_BYTE: f64 = 10.0;
 
 /// A formula whose value is wanted from the start distribution.
 #[derive(Clone, Copy)]
@@ -112,7 +114,8 @@ impl Schedule {
             }
             readers.extend(entered.iter().map(|&root| (Job::Root(root, layer), roots[root].residual)));
             let (letters, first) = (&space.layers[layer].letters.all, schedule.jobs.len() + readers.len());
-            resources.spend(60.0 * (readers.len() * letters.len()) as f64)?;
+            let (reading, automaton) = (100.0 * (readers.len() * letters.len()) as f64, monitor.bytes());
+            resources.spend(reading)?;
             live.clear();
             live.resize(letters.len(), false);
             for &(job, residual) in &readers {
@@ -120,17 +123,18 @@ impl Schedule {
                     .push(job, letters, |letter| Ok(Outcome::new(monitor.step(residual, letter)?, &mut open, first)))?;
                 live.iter_mut().zip(outcomes).for_each(|(live, outcome)| *live |= outcome.open().is_some());
             }
+            let growing = WORK_PER_AUTOMATON_BYTE * (monitor.bytes() - automaton) as f64;
+            resources.spend(growing)?;
             resources.afford((space.bytes() + monitor.bytes() + schedule.bytes()) as f64)?;
             if open.is_empty() {
                 continue;
             }
             let step = space.step(layer, &live, resources)?;
-            let work = space.steps[step].work + space.layers[layer].lines() as f64;
-            schedule.work += work * open.len() as f64;
-            // Past the first steps, a product seldom shrinks before a unit drops out.
-            resources.budget.foresee(
-                schedule.work + if time > 2 { work * f64::from(space.rest_of_epoch(time)) / 2.0 } else { 0.0 },
-            )?;
+            let work = (space.steps[step].work + space.layers[layer].lines() as f64) * open.len() as f64;
+            schedule.work += work;
+            // Past the first steps, neither product nor automaton is likely to shrink before a unit drops out.
+            let ahead = if time > 2 { f64::from(space.rest_of_epoch(time)) / 2.0 } else { 0.0 };
+            resources.budget.foresee(schedule.work + ahead * (work + reading + growing))?;
             if !widened || space.epoch(time + 1) != epoch {
                 reached.clone_from(&space.steps[step].successors);
             }

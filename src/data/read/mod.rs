@@ -196,7 +196,10 @@ impl Reader<'_> {
 
     fn finish(self, mut found: Found) -> Result<Observations> {
         let Self { header, layout, options, context, .. } = &self;
-        if layout.node.is_none() {
+        // Spreadsheets pad their text with blank rows; a frame has only the rows that it was given.
+        if layout.node.is_none() && header.line > 0 && found.filled < found.moments.len() {
+            let (origin, blank) = (&header.origin, found.moments.len() - found.filled);
+            context.note(format!("{origin}: blank rows at the end ({blank}) are no steps; write NA in those that are"));
             found.moments.truncate(found.filled);
         }
         if found.moments.len() == 0 {

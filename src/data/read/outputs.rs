@@ -12,6 +12,9 @@ use crate::error::{Error, Result};
 use crate::limits;
 use crate::syntax::Bins;
 
+/// With more distinct words than this, a column in which few repeat holds no outputs.
+const IDENTIFIERS: usize = 100;
+
 /// The outputs of a table.
 pub struct Outputs<'a> {
     /// The bins in order, then the other outputs sorted, so that the order of the rows does not matter.
@@ -73,7 +76,7 @@ impl<'a> Outputs<'a> {
         }
     }
 
-    /// Refuses a `column` of `cells` that mixes binned numbers with words, or holds measurements or dates.
+    /// Refuses a `column` of `cells` that mixes binned numbers with words, or holds measurements, dates or identifiers.
     pub fn check(&self, node: &str, column: &[Code], cells: &[Code]) -> Result<()> {
         if self.strange.is_empty() {
             return Ok(());
@@ -95,6 +98,11 @@ impl<'a> Outputs<'a> {
         if met.len() > limits::UNBINNED && clock::is_date(Cell::Text(first.as_bytes())) {
             let remedy = format!("if they are the times, add --time-column {node:?}; else remove the column");
             return Err(Error::input("this column holds dates, which are no outputs").at(place).help(remedy));
+        }
+        if met.len() > IDENTIFIERS && 2 * met.len() > column.len() {
+            let remedy = "remove the column, or leave it out with --nodes; if each is an output, add --categories";
+            let error = Error::input("most cells of this column differ, as identifiers or remarks do");
+            return Err(error.at(place).help(remedy));
         }
         Ok(())
     }
