@@ -148,6 +148,8 @@ def threads(bench: Bench) -> None:
             one, two = (
                 bench.command("check", *job, "--error", 0.01 if bench.small else 0.001, "--threads", n) for n in (1, 2)
             )
+            with ThreadPoolExecutor(2) as pool:  # Memory that a virtual machine has not touched yet is slow.
+                list(pool.map(once, [one, one]))
             alone, threaded = measure(one).seconds, measure(two).seconds
             began = time.perf_counter()
             with ThreadPoolExecutor(2) as pool:
