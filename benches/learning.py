@@ -1,6 +1,6 @@
 """Measures the learner: how little data it needs, and how well it predicts.  Usage: learning.py [PART...] [options]
 
-The parts are `found` (known templates from simulated data), `sparse`, `inputs`, `scale` (beside AALpy) and `real`.
+The parts are `found` (known templates from simulated data), `sparse`, `inputs`, `scale` (one long run) and `real`.
 """
 
 import argparse
@@ -36,7 +36,6 @@ class Run(NamedTuple):
     output: str
     seconds: float
     cpu_seconds: float
-    megabytes: float
 
     @property
     def result(self) -> Any:
@@ -50,7 +49,7 @@ def measure(*command: object) -> Run:
         output = process.stdout.read()
         _, status, usage = os.wait4(process.pid, 0)
     assert status == 0, f"failed: {command}"
-    return Run(output, time.perf_counter() - start, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024)
+    return Run(output, time.perf_counter() - start, usage.ru_utime + usage.ru_stime)
 
 
 def ioanet(*arguments: object) -> Run:
@@ -203,36 +202,8 @@ def inputs(options: argparse.Namespace) -> None:
         print(f"ring {size}, 5,000 steps: {right} of {size * len(seeds)} edges, {wrong} false; {timing(run)}")
 
 
-AALPY = """
-from aalpy.learning_algs import run_Alergia
-from aalpy.utils import IODelimiterTokenizer
-run_Alergia(IODelimiterTokenizer().tokenize_data("traces.txt"), "mdp", eps=0.05)
-"""
-
-TRACES = """
-import sys
-sys.path.insert(0, sys.argv[1])
-import network
-sequences = network.sequences(network.load("truth.toml"), network.read_observations("train.csv"), "sharer")
-with open("traces.txt", "w") as file:
-    for first, *steps in sequences:
-        print(first, *(f"{on}/{output}" for (on,), output in steps), sep=",", file=file)
-"""
-
-
 def scale(options: argparse.Namespace) -> None:
-    """Whole processes on the same 6 million symbols, and one run of a million steps."""
-    simulate(social(0), "sharer", 6_000_000, options.seeds[0])
-    # A child's peak memory starts at its parent's, so the large lists are made in a process of their own.
-    measure(sys.executable, "-c", TRACES, ROOT / "tests" / "reference")
-    peer = measure(sys.executable, "-c", AALPY)
-    print(f"6 million symbols, AALpy at one epsilon: {timing(peer)}, {peer.megabytes:.0f} MB")
-    sources = {"traces": ["traces.txt", "--traces"], "table": ["train.csv", "--network", "outline.toml"]}
-    methods = {"alergia at one epsilon": ["--method", "alergia", "--epsilon", "0.05"], "search": []}
-    for (source, path), (method, flags) in itertools.product(sources.items(), methods.items()):
-        run = ioanet("learn", *path, *flags, "-o", "learned.toml")
-        ratios = f"{peer.seconds / run.seconds:.0f} times faster, in 1/{peer.megabytes / run.megabytes:.0f} the memory"
-        print(f"  {method}, {source}: {timing(run)}, {run.megabytes:.0f} MB: {ratios}")
+    """One run of a million steps."""
     simulate(workloads.driven(20, options.seeds[0]), "unit", 2_000_000, options.seeds[0], one_run=True)
     for method in ("alergia", "search"):
         run = ioanet("learn", "train.csv", "--network", "outline.toml", "--method", method, "-o", "learned.toml")
