@@ -12,10 +12,12 @@ import numpy as np
 from bench import Bench, cost, table
 from measure import measure, once
 
-#: Prints the seconds that one call takes, with its files read and written, but without starting Python.
+#: Prints the seconds that one call takes, with its files read, but without starting Python.
 CALL = """
 import json, sys, time, ioanet
 name, arguments, options = json.loads(sys.argv[1])
+if "const" in options:
+    options["const"] = {"L": range(int(options["const"].removeprefix("L=0:")) + 1)}
 began = time.perf_counter()
 getattr(ioanet, name)(*arguments, **options)
 print(time.perf_counter() - began)
