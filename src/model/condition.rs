@@ -47,6 +47,11 @@ impl Condition {
         }
     }
 
+    /// Where from `least` to `most` of so many `terms` must hold: the count past which more change nothing.
+    pub(crate) fn saturation(terms: usize, least: u32, most: u32) -> u32 {
+        if most as usize == terms { least } else { most + 1 }
+    }
+
     /// All of `terms` hold.
     pub fn all(terms: Vec<Self>) -> Self {
         let all = terms.len() as i64;

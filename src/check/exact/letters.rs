@@ -70,7 +70,7 @@ fn split<'a>(condition: &'a Condition, cut: usize, tallies: &mut [Vec<Tally<'a>>
         (Some(half), _) => tallies[half].push((vec![condition], 1)),
         (None, Condition::Not(inner)) => split(inner, cut, tallies),
         (None, Condition::Count { terms, least, most }) => {
-            let cap = if *most as usize == terms.len() { *least } else { most + 1 };
+            let cap = Condition::saturation(terms.len(), *least, *most);
             for (half, terms) in
                 terms.iter().into_group_map_by(|term| side(term, cut)).into_iter().sorted_by_key(|it| it.0)
             {

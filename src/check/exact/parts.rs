@@ -113,7 +113,7 @@ impl Splitter {
             return Ok(None);
         }
         require_few(groups.iter().map(Vec::len).max().unwrap_or(0))?;
-        let cap = if *most as usize == terms.len() { *least } else { most + 1 };
+        let cap = Condition::saturation(terms.len(), *least, *most);
         resources.spend(WORK_PER_PART * terms.len() as f64 + 2.0 * f64::from(cap) * terms.len() as f64)?;
         let leaves = groups.into_iter().map(|group| {
             let mut terms = Vec::new();

@@ -245,9 +245,13 @@ impl<'a> Space<'a> {
         live: Live,
         resources: Resources,
     ) -> Result<usize> {
-        let flags: Vec<bool> =
-            self.layers[layer].letters.all.iter().map(|&letter| live(letter, monitor)).try_collect()?;
+        let flags = self.live_letters(layer, monitor, live)?;
         self.step(layer, &flags, resources)
+    }
+
+    /// For each letter of `layer`, whether a run goes on after it.
+    pub fn live_letters(&self, layer: usize, monitor: &mut Monitor, live: Live) -> Result<Vec<bool>> {
+        self.layers[layer].letters.all.iter().map(|&letter| live(letter, monitor)).collect()
     }
 
     /// Breadth first, from the new states only: a long line of states costs no more than its length.

@@ -311,7 +311,6 @@ fn closed_chain(
     resources: Resources,
 ) -> Result<(Chain, usize)> {
     let layer = closed_layer(space, roots, only_wait, monitor, resources)?;
-    let mut live = live(roots, only_wait);
-    let flags: Vec<bool> = space.layers[layer].letters.all.iter().map(|&letter| live(letter, monitor)).try_collect()?;
+    let flags = space.live_letters(layer, monitor, &mut live(roots, only_wait))?;
     Ok((Chain::new(space, layer, &flags, roots.iter().map(|root| root.pin), resources)?, layer))
 }
