@@ -11,7 +11,6 @@ mod matrix;
 mod network;
 mod picture;
 mod report;
-
 mod stress;
 mod studies;
 mod terminal;

@@ -112,10 +112,10 @@ pub fn export(model: &Model, path: impl AsRef<Path>, options: &ExportOptions, co
             .help("use --to aalpy for a template, or give the model nodes with --nodes or --edges"));
     }
     let shifted = model.network.ids().any(|node| options.start.of(model, node).len() > 1);
-    let mut labels = names::Labels::new(model);
-    let questions = properties::resolve(model, options, &mut labels)?;
+    let mut labels = names::Labels::new(model, context)?;
+    let questions = properties::resolve(model, options, &mut labels, context)?;
     let product = (format == Format::Drn).then(|| Explicit::new(model, &options.start, context)).transpose()?;
-    product.iter().for_each(|product| drn::drop_unmet(product, &mut labels));
+    product.iter().for_each(|product| drn::drop_unmet(model, product, &mut labels));
     let properties = properties::translate(model, &questions, &labels, shifted)?;
     files::replace(path, |out| match &product {
         Some(product) => drn::write(out, model, product, &labels, context),

@@ -5,6 +5,8 @@ use rustc_hash::{FxBuildHasher, FxHashMap};
 use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::is_combining_mark;
 
+use crate::context::Context;
+use crate::error::Result;
 use crate::model::{Condition, Model, Resolver};
 use crate::syntax::{Constants, quoted};
 
@@ -31,6 +33,9 @@ impl Identifiers {
 /// The label of every state but the one before an extra first step.
 pub const STARTED: &str = "started";
 
+/// The memory of a label, with its identifier and its entry in [`Labels::all`].
+const LABEL_BYTES: f64 = 400.0;
+
 /// A label of the exported file.
 pub struct Label {
     pub name: String,
@@ -46,11 +51,14 @@ pub struct Labels {
 
 impl Labels {
     /// A label for each output of each node, and the model's own.
-    pub fn new(model: &Model) -> Self {
+    pub fn new(model: &Model, context: &Context) -> Result<Self> {
         let mut labels = Self { all: IndexMap::default(), identifiers: Identifiers::default() };
         let outputs: Vec<_> = model.templates.iter().map(|template| template.outputs()).collect();
+        let outputs_of = |node| &outputs[model.network.node(node).template.index()];
+        let count: usize = model.network.ids().map(|node| outputs_of(node).len()).sum();
+        context.afford(LABEL_BYTES * count as f64, "a label for each output of each node")?;
         for node in model.network.ids() {
-            for &output in &outputs[model.network.node(node).template.index()] {
+            for &output in outputs_of(node) {
                 let (name, shown) = (model.network.name(node), &model.symbols[output]);
                 let meaning = format!("{}={}", quoted(name), quoted(shown));
                 labels.add(Condition::Is(node, output), &format!("o_{name}_{shown}"), &meaning);
@@ -63,12 +71,12 @@ impl Labels {
                 labels.add(condition, &format!("l_{name}"), &format!("\"{name}\""));
             }
         }
-        labels
+        Ok(labels)
     }
 
     fn add(&mut self, condition: Condition, name: &str, meaning: &str) {
         let label = Label { name: self.identifiers.make(name), meaning: meaning.replace(char::is_control, " ") };
-        self.all.entry(condition).or_default().push(label);
+        self.all.entry(condition).or_insert_with(|| Vec::with_capacity(1)).push(label);
     }
 
     /// Gives a condition of a property a label, unless it has one.

@@ -3,6 +3,7 @@
 //! Invariant: in every reachable state each module has an enabled command, or the whole network would freeze there.
 //! The file grows with the rows of the templates, not with the inputs that they can get.
 
+use std::collections::HashMap;
 use std::io::{self, Write};
 
 use itertools::Itertools;
@@ -10,7 +11,9 @@ use itertools::Itertools;
 use super::names::{Identifiers, Labels, STARTED};
 use crate::context::Context;
 use crate::files::WriteError;
-use crate::model::{Aggregate, AggregateKind, Condition, Local, Model, Next, NodeId, Part, Row, Start, Symbol};
+use crate::model::{
+    Aggregate, AggregateKind, Condition, Local, Model, Next, NodeId, Part, Row, Start, Symbol, Template,
+};
 
 /// With `shifted`, an extra first step draws the initial states.
 pub fn write(
@@ -23,7 +26,8 @@ pub fn write(
 ) -> Result<(), WriteError> {
     let mut identifiers = Identifiers::default();
     let words = model.network.ids().map(|node| identifiers.make(model.network.name(node))).collect();
-    let program = Program { model, words, shifted };
+    let by_output = |template: &Template| template.states.iter().map(|state| state.output).zip(0..).into_group_map();
+    let program = Program { model, words, showing: model.templates.iter().map(by_output).collect(), shifted };
     writeln!(out, "// Written by ioanet.\n{}", if model.has_choices() { "mdp" } else { "dtmc" })?;
     if shifted {
         writeln!(out, "\n// The first step draws the initial states: step k of the model is step k+1 here.")?;
@@ -49,14 +53,16 @@ struct Program<'a> {
     model: &'a Model,
     /// For each node, the word that its identifiers end in.
     words: Vec<String>,
+    /// For each template and output, the states that show it.
+    showing: Vec<HashMap<Symbol, Vec<usize>>>,
     shifted: bool,
 }
 
 impl Program<'_> {
     /// That `node` shows one of `outputs`.
     fn shows(&self, node: NodeId, outputs: &[Symbol]) -> String {
-        let (states, word) = (&self.model.template_of(node).states, &self.words[node.index()]);
-        let showing = states.iter().positions(|state| outputs.contains(&state.output));
+        let (states, word) = (&self.showing[self.model.network.node(node).template.index()], &self.words[node.index()]);
+        let showing = outputs.iter().filter_map(|output| states.get(output)).kmerge().dedup();
         joined(showing.map(|state| format!("x_{word}={state}")), " | ").unwrap_or_else(|| "false".into())
     }
 

@@ -6,6 +6,7 @@ use itertools::Itertools;
 use super::names::{Labels, STARTED};
 use super::{ExportOptions, Translation};
 use crate::check::{Measure, Question};
+use crate::context::Context;
 use crate::error::{Error, Result};
 use crate::limits;
 use crate::logic::{FOREVER, Path, Window};
@@ -18,11 +19,16 @@ const LONGEST_NEXT: u32 = 64;
 type Asked<'a> = (&'a Property, Constants, Question);
 
 /// Each property at each value of its constants. Their conditions are added to `labels`.
-pub fn resolve<'a>(model: &Model, options: &'a ExportOptions, labels: &mut Labels) -> Result<Vec<Asked<'a>>> {
+pub fn resolve<'a>(
+    model: &Model,
+    options: &'a ExportOptions,
+    labels: &mut Labels,
+    context: &Context,
+) -> Result<Vec<Asked<'a>>> {
     let (mut resolver, mut asked) = (Resolver::new(model), Vec::new());
-    for property in &options.properties {
-        let used = property.constants();
-        for constants in options.constants.combinations(|name| used.iter().any(|it| it.text == name)) {
+    for (property, combinations) in options.properties.iter().zip(options.constants.over(&options.properties, context)?)
+    {
+        for constants in combinations {
             let question =
                 Question::resolve(property, &constants, &mut resolver).map_err(|error| property.locate(error))?;
             question.each_condition(|condition, _| labels.require(condition));

@@ -64,7 +64,7 @@ impl FromStr for Bins {
 
     fn from_str(text: &str) -> Result<Self> {
         let source = Source::new("bins", text);
-        let mut scanner = Scanner::new(&source, 0..text.len());
+        let mut scanner = Scanner::new(&source);
         let (mut names, mut edges) = (Vec::new(), Vec::new());
         loop {
             let name = match scanner.string()? {

@@ -1,13 +1,8 @@
 //! Formulas as the user wrote them: names are not yet resolved against a model, nor constants given values.
 
-use std::ops::Range;
-
 use serde::{Deserialize, Serialize};
 
-use super::Constants;
-
-/// Bytes of a [`Source`](super::Source).
-pub type Span = Range<usize>;
+use super::{Constants, Span};
 
 /// A name and where it stands. Two names are equal when their texts are.
 #[derive(Clone, Debug, Eq, Serialize, Deserialize)]

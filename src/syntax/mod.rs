@@ -6,14 +6,16 @@ mod parser;
 mod print;
 mod property;
 mod scanner;
+mod source;
 mod sweep;
 
 use std::borrow::Cow;
 
 pub use bins::Bins;
-pub use formula::{Bound, Comparison, Counted, Formula, Integer, Name, Span};
+pub use formula::{Bound, Comparison, Counted, Formula, Integer, Name};
 pub use print::quoted;
-pub use property::{Extreme, Property, Query, Source};
+pub use property::{Extreme, Property, Query};
+pub use source::{Source, Span};
 pub use sweep::{Constants, Sweep};
 use unicode_normalization::{UnicodeNormalization, is_nfc};
 

@@ -73,7 +73,9 @@ impl<'a> Parser<'a> {
     fn deeper<T>(&mut self, parse: impl FnOnce(&mut Self) -> Result<T>) -> Result<T> {
         if self.depth == limits::FORMULA_DEPTH {
             let error = Error::limit(format!("the formula nests deeper than the limit of {}", limits::FORMULA_DEPTH));
-            return Err(self.scanner.locate(error.help("write `X^k` for k times `X`, and drop needless brackets")));
+            let (error, at) =
+                (error.help("write `X^k` for k times `X`, and drop needless brackets"), self.scanner.position());
+            return Err(self.scanner.locate(error, at..at));
         }
         self.depth += 1;
         let parsed = parse(self);
@@ -167,7 +169,7 @@ impl<'a> Parser<'a> {
 
     /// Whether `X`, `F` or `G` comes next as an operator, and not as the name of a node.
     fn sees_prefix(&self) -> bool {
-        let mut ahead = self.scanner.clone();
+        let mut ahead = self.scanner.probe();
         if name_length(ahead.rest()) != 1 || !matches!(ahead.word(), "X" | "F" | "G") || ahead.sees("!=") {
             return false;
         }
@@ -261,7 +263,11 @@ impl<'a> Parser<'a> {
             }
             self.scanner.word();
             if digits {
-                sum.base = sum.base.saturating_add(sign * word.parse().unwrap_or(i64::MAX));
+                let total = word.parse().ok().and_then(|term: i64| sum.base.checked_add(sign * term));
+                sum.base = total.filter(|&total| total > i64::MIN).ok_or_else(|| {
+                    let error = Error::limit("this number is too large").help("drop a bound to ask about all time");
+                    self.scanner.locate(error, self.scanner.span_from(start))
+                })?;
             } else {
                 sum.constants.push((sign, Name { text: word.into(), span: self.scanner.span_from(start) }));
             }
@@ -313,12 +319,9 @@ impl<'a> Parser<'a> {
     }
 
     fn count(&mut self) -> Result<Formula> {
-        let mut ahead = Parser::new(self.scanner.clone());
-        let counted = match ahead.name("an output") {
-            Ok(output) if ahead.scanner.sees(")") => {
-                self.scanner = ahead.scanner;
-                Counted::Output(output)
-            }
+        let mut ahead = self.scanner.probe();
+        let counted = match ahead.name() {
+            Ok(Some(_)) if ahead.sees(")") => Counted::Output(self.name("an output")?),
             _ => {
                 let mut conditions = vec![self.condition("a counted condition")?];
                 while self.scanner.eat(",") {

@@ -3,46 +3,17 @@
 use std::fmt;
 use std::path::Path;
 use std::str::FromStr;
-use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
 use super::parser::Parser;
 use super::scanner::Scanner;
-use super::{Bound, Comparison, Formula, Name, Span};
+use super::{Bound, Comparison, Formula, Name, Source, Span};
 use crate::error::{Error, Result};
-use crate::files;
+use crate::{Context, files};
 
-/// Text that the user wrote, kept so that later errors can point into it.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Source {
-    origin: Arc<str>,
-    text: Arc<str>,
-}
-
-impl Source {
-    /// `origin` is the file's name, or a word for where else the text came from.
-    pub fn new(origin: &str, text: &str) -> Self {
-        Self { origin: origin.into(), text: text.into() }
-    }
-
-    /// The whole text.
-    pub fn text(&self) -> &str {
-        &self.text
-    }
-
-    /// Places `error` at `span`.
-    pub fn locate(&self, error: Error, span: Span) -> Error {
-        error.in_text(&self.origin, &self.text, span)
-    }
-
-    /// The whole text as a formula with no temporal operator, as a label is.
-    pub fn condition(&self) -> Result<Formula> {
-        let mut parser = Parser::new(Scanner::new(self, 0..self.text.len()));
-        let formula = parser.condition("a label")?;
-        if parser.scanner.at_end() { Ok(formula) } else { Err(parser.scanner.expected("the end of the label")) }
-    }
-}
+/// The most memory that parsing takes, for each byte of text.
+const PARSED_BYTES: f64 = 60.0;
 
 /// The end of the range over all schedulers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -102,8 +73,10 @@ impl Property {
 
     /// The properties in `text`: each may have a name (`"wet": P=? …`) and a `;`. Comments start with `//` or `#`.
     pub fn parse_all(origin: &str, text: &str) -> Result<Vec<Self>> {
+        let afforded = Context::default().afford(PARSED_BYTES * text.len() as f64, "parsing the properties");
+        afforded.map_err(|error| error.at(origin).help("split the file, and check its parts one by one"))?;
         let source = Source::new(origin, text);
-        let mut parser = Parser::new(Scanner::new(&source, 0..text.len()));
+        let mut parser = Parser::new(Scanner::new(&source));
         let mut properties = Vec::new();
         while !parser.scanner.at_end() {
             if parser.scanner.sees("#") {
@@ -206,7 +179,7 @@ impl FromStr for Property {
 
     fn from_str(text: &str) -> Result<Self> {
         let source = Source::new("property", text);
-        let mut parser = Parser::new(Scanner::new(&source, 0..text.len()));
+        let mut parser = Parser::new(Scanner::new(&source));
         let property = Self::read(&mut parser, &source)?;
         parser.scanner.eat(";");
         if parser.scanner.at_end() {

@@ -9,7 +9,8 @@ pub(super) struct Scanner<'a> {
     at: usize,
     /// Where the last token ended.
     last: usize,
-    end: usize,
+    /// It only looks ahead. Its errors are dropped, so they get no place: finding the line takes a pass over the text.
+    probing: bool,
 }
 
 pub(super) fn is_word_char(c: char) -> bool {
@@ -33,14 +34,19 @@ pub(super) fn name_length(text: &str) -> usize {
 }
 
 impl<'a> Scanner<'a> {
-    pub fn new(source: &'a Source, span: Span) -> Self {
-        let mut scanner = Self { source, at: span.start, last: span.start, end: span.end };
+    pub fn new(source: &'a Source) -> Self {
+        let mut scanner = Self { source, at: 0, last: 0, probing: false };
         scanner.advance(0);
         scanner
     }
 
+    /// A copy to look ahead with.
+    pub fn probe(&self) -> Self {
+        Self { probing: true, ..self.clone() }
+    }
+
     pub fn rest(&self) -> &'a str {
-        &self.source.text()[self.at..self.end]
+        &self.source.text()[self.at..]
     }
 
     pub fn position(&self) -> usize {
@@ -48,7 +54,7 @@ impl<'a> Scanner<'a> {
     }
 
     pub fn at_end(&self) -> bool {
-        self.at == self.end
+        self.rest().is_empty()
     }
 
     /// From `start` to the end of the last token.
@@ -66,7 +72,7 @@ impl<'a> Scanner<'a> {
         self.at += length;
         self.last = self.at;
         loop {
-            self.at = self.end - self.rest().trim_start().len();
+            self.at = self.source.text().len() - self.rest().trim_start().len();
             if !self.rest().starts_with("//") {
                 return token;
             }
@@ -125,7 +131,8 @@ impl<'a> Scanner<'a> {
                 _ => text.push(c),
             }
         }
-        Err(self.source.locate(Error::input("this quote is never closed").help("add a `\"`"), self.at..self.end))
+        Err(self
+            .locate(Error::input("this quote is never closed").help("add a `\"`"), self.at..self.source.text().len()))
     }
 
     /// A name, bare or in quotes, if one comes next.
@@ -147,7 +154,7 @@ impl<'a> Scanner<'a> {
 
     /// An error that marks what was read since `start`.
     pub fn fault(&self, message: impl Into<String>, start: usize) -> Error {
-        self.source.locate(Error::input(message), self.span_from(start))
+        self.locate(Error::input(message), self.span_from(start))
     }
 
     /// An error that marks the next token.
@@ -158,11 +165,10 @@ impl<'a> Scanner<'a> {
             "" => (format!("expected {what}, but the text ends"), self.last..self.last),
             _ => (format!("expected {what}, found `{found}`"), self.at..self.at + found.len()),
         };
-        self.source
-            .locate(Error::input(message).help(format!("put {what} here, or check the brackets before it")), span)
+        self.locate(Error::input(message).help(format!("put {what} here, or check the brackets before it")), span)
     }
 
-    pub fn locate(&self, error: Error) -> Error {
-        self.source.locate(error, self.at..self.at)
+    pub fn locate(&self, error: Error, span: Span) -> Error {
+        if self.probing { error } else { self.source.locate(error, span) }
     }
 }

@@ -5,9 +5,13 @@ use std::str::FromStr;
 use indexmap::IndexMap;
 use itertools::Itertools;
 
+use super::Property;
 use super::scanner::is_word_char;
 use crate::error::{Error, Result};
-use crate::limits;
+use crate::{Context, limits};
+
+/// The memory that a property takes at one value of its constants, with its result: a fixed part, and for each byte.
+const ASKED_BYTES: (f64, f64) = (600.0, 20.0);
 
 /// One value for each of some constants.
 pub type Constants = IndexMap<String, i64>;
@@ -43,6 +47,19 @@ impl Sweep {
             .multi_cartesian_product()
             .map(Constants::from_iter)
             .collect()
+    }
+
+    /// For each of `properties`, the combinations of the constants that it uses. Fails if they are too many to hold.
+    pub fn over(&self, properties: &[Property], context: &Context) -> Result<Vec<Vec<Constants>>> {
+        let mut bytes = 0.0;
+        let combine = |property: &Property| {
+            let used = property.constants();
+            let all = self.combinations(|name| used.iter().any(|it| it.text == name));
+            bytes += all.len() as f64 * (ASKED_BYTES.0 + ASKED_BYTES.1 * property.text().len() as f64);
+            let afforded = context.afford(bytes, "asking every property at every value");
+            afforded.map(|()| all).map_err(|error| error.help("ask in parts, or take larger steps in --const"))
+        };
+        properties.iter().map(combine).collect()
     }
 
     /// The values of `5`, `0:50` or `0:5:50` (start, step, end), both ends included.

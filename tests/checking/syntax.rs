@@ -118,6 +118,22 @@ fn a_file_has_names_comments_and_lines_in_its_errors() {
 }
 
 #[test]
+fn a_fault_after_a_look_ahead_keeps_its_place() {
+    for (formula, column) in [("count(\"a) > 1", 13), ("count(x) >", 18), ("F=\"a b\" &", 17)] {
+        let error = format!("P=? [ {formula} ]").parse::<Property>().unwrap_err();
+        assert!(error.to_string().contains(&format!("property:1:{column}")), "{error}");
+    }
+}
+
+#[test]
+fn a_number_too_large_to_hold_is_refused_and_not_rounded() {
+    for sum in ["99999999999999999999-99999999999999999998", "9223372036854775807+9-9223372036854775807"] {
+        let error = format!("P=? [ F<={sum} a=x ]").parse::<Property>().unwrap_err();
+        assert_eq!((error.kind(), error.message()), (ErrorKind::Limit, "this number is too large"));
+    }
+}
+
+#[test]
 fn deep_nesting_and_long_sweeps_are_past_their_limits() {
     for opening in ["(", "!", "X "] {
         let error = format!("P=? [ {} a=x ]", opening.repeat(100_000)).parse::<Property>().unwrap_err();
