@@ -31,7 +31,7 @@ impl Context {
     /// Uses this many threads. Results do not depend on it.
     #[must_use]
     pub fn with_threads(self, threads: usize) -> Self {
-        Self { threads: Some(threads.clamp(1, limits::THREADS)), pool: Arc::default(), ..self }
+        Self { threads: Some(threads.max(1)), pool: Arc::default(), ..self }
     }
 
     /// Refuses jobs that would need more than this many bytes.
@@ -75,6 +75,10 @@ impl Context {
     /// Runs `job` so that its parallel iterators use this context's threads.
     pub fn install<T: Send>(&self, job: impl FnOnce() -> Result<T> + Send) -> Result<T> {
         let Some(threads) = self.threads else { return job() };
+        if threads > limits::THREADS {
+            let message = format!("{threads} threads are more than the limit of {}", limits::THREADS);
+            return Err(Error::limit(message).help("lower --threads"));
+        }
         let pool = self.pool.get_or_init(|| {
             rayon::ThreadPoolBuilder::new().num_threads(threads).build().map_err(|cause| {
                 Error::limit(format!("cannot start {threads} threads: {cause}")).help("lower --threads")
@@ -101,7 +105,8 @@ impl Context {
             return Ok(());
         }
         let (needed, budget) = (byte_size(bytes), byte_size(self.memory() as f64));
-        Err(Error::limit(format!("{what} needs at least {needed} of memory, and the budget is {budget}"))
+        let needed = if needed == budget { format!("more than {needed}") } else { format!("at least {needed}") };
+        Err(Error::limit(format!("{what} needs {needed} of memory, and the budget is {budget}"))
             .help("raise --memory if the machine has more"))
     }
 

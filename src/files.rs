@@ -15,7 +15,7 @@ pub fn read_text(path: &Path) -> Result<String> {
     let failed = |cause| Error::io("read", path, cause);
     let too_large = || {
         Error::limit(format!("{} is larger than the limit of {}", path.display(), byte_size(limits::TEXT_BYTES as f64)))
-            .help("give a large network as --nodes and --edges tables")
+            .help("use a part of it; a large network can be given as --nodes and --edges tables")
     };
     let file = File::open(path).map_err(failed)?;
     let size = file.metadata().map_err(failed)?.len();

@@ -7,6 +7,9 @@ mod inputs;
 mod job;
 mod objects;
 
+#[global_allocator]
+static ALLOCATOR: ioanet::cli::Allocator = ioanet::cli::Allocator;
+
 #[pyo3::pymodule]
 mod _core {
     #[pymodule_export]

@@ -2,10 +2,9 @@
 
 use clap::Args;
 
-use super::engine::EngineOptions;
-use super::options::{ModelOptions, PlotOptions, StartOptions};
+use super::estimate::EstimateOptions;
 use super::{Invocation, Status};
-use crate::{ForecastOptions, Picture, Result, Sweep};
+use crate::{Picture, Result};
 
 /// Give each node's output probabilities some steps ahead, and the expected count of each output
 #[derive(Args)]
@@ -18,30 +17,15 @@ pub struct Forecast {
     #[arg(long, value_name = "RANGE", default_value = "1:7", allow_hyphen_values = true)]
     steps: String,
     #[command(flatten)]
-    model: ModelOptions,
-    #[command(flatten)]
-    start: StartOptions,
-    #[command(flatten)]
-    engine: EngineOptions,
-    #[command(flatten)]
-    plot: PlotOptions,
+    estimate: EstimateOptions,
 }
 
 impl Forecast {
     pub fn run(self, invocation: &Invocation) -> Result<Status> {
-        let context = &invocation.context;
-        let steps = Sweep::range(&self.steps).map_err(|error| error.at("--steps"))?;
-        let model = self.model.load(context)?;
-        let options = ForecastOptions {
-            steps,
-            start: self.start.resolve(&model, &self.model, context)?,
-            engine: self.engine.engine()?,
-            precision: self.engine.precision(),
-            seed: invocation.seed,
-        };
-        let forecast = crate::forecast(&model, &options, context)?;
+        let (model, options) = self.estimate.resolve(&self.steps, invocation)?;
+        let forecast = crate::forecast(&model, &options, &invocation.context)?;
         invocation.print(&forecast, || &forecast)?;
-        self.plot.save(|| Picture::of_forecast(&forecast))?;
+        self.estimate.plot.save(|| Picture::of_forecast(&forecast))?;
         Ok(Status::Done)
     }
 }

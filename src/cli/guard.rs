@@ -1,4 +1,4 @@
-//! Keeps a command from writing over a file that it was given to read.
+//! Looks at the files that a command will write, before it does any work.
 
 use std::path::PathBuf;
 
@@ -9,10 +9,15 @@ use crate::{Error, Model, Result};
 /// The arguments that name a file to write. Every other path is read.
 const WRITTEN: [&str; 3] = ["output", "plot", "strategy"];
 
-pub fn spare_inputs(matches: &ArgMatches) -> Result<()> {
+/// Fails if one of them has no folder, or is a file that the command reads.
+pub fn check_outputs(matches: &ArgMatches) -> Result<()> {
     let Some((command, matches)) = matches.subcommand() else { return Ok(()) };
     let paths = |id: &str| matches.try_get_many::<PathBuf>(id).into_iter().flatten().flatten();
     let outputs = WRITTEN.into_iter().flat_map(paths);
+    let is_homeless = |path: &&PathBuf| path.parent().is_some_and(|it| !it.is_empty() && !it.is_dir());
+    if let Some(path) = outputs.clone().find(is_homeless) {
+        return Err(Error::io("write", path, "its folder does not exist").help("make the folder first"));
+    }
     let beside = outputs.clone().filter(|_| command == "export").map(|path| path.with_added_extension("props"));
     let written: Vec<PathBuf> = outputs.cloned().chain(beside).filter_map(|path| path.canonicalize().ok()).collect();
     let read = matches.ids().map(|id| id.as_str()).filter(|id| !WRITTEN.contains(id));

@@ -2,10 +2,9 @@
 
 use clap::Args;
 
-use super::engine::EngineOptions;
-use super::options::{ModelOptions, PlotOptions, StartOptions};
+use super::estimate::EstimateOptions;
 use super::{Invocation, Status};
-use crate::{InfluenceOptions, Picture, Result, Sweep};
+use crate::{ForecastOptions, InfluenceOptions, Picture, Result};
 
 /// Measure how much each node's output now changes the chance that another shows it later
 #[derive(Args)]
@@ -27,33 +26,18 @@ pub struct Influence {
     #[arg(long, value_name = "NODE")]
     target: Vec<String>,
     #[command(flatten)]
-    model: ModelOptions,
-    #[command(flatten)]
-    start: StartOptions,
-    #[command(flatten)]
-    engine: EngineOptions,
-    #[command(flatten)]
-    plot: PlotOptions,
+    estimate: EstimateOptions,
 }
 
 impl Influence {
     pub fn run(self, invocation: &Invocation) -> Result<Status> {
-        let context = &invocation.context;
-        let steps = Sweep::range(&self.steps).map_err(|error| error.at("--steps"))?;
-        let model = self.model.load(context)?;
-        let options = InfluenceOptions {
-            output: self.output,
-            steps,
-            sources: self.source,
-            targets: self.target,
-            start: self.start.resolve(&model, &self.model, context)?,
-            engine: self.engine.engine()?,
-            precision: self.engine.precision(),
-            seed: invocation.seed,
-        };
-        let influence = crate::influence(&model, &options, context)?;
+        let (model, ForecastOptions { steps, start, engine, precision, seed }) =
+            self.estimate.resolve(&self.steps, invocation)?;
+        let Self { output, source: sources, target: targets, .. } = self;
+        let options = InfluenceOptions { output, steps, sources, targets, start, engine, precision, seed };
+        let influence = crate::influence(&model, &options, &invocation.context)?;
         invocation.print(&influence, || &influence)?;
-        self.plot.save(|| Picture::of_influence(&influence))?;
+        self.estimate.plot.save(|| Picture::of_influence(&influence))?;
         Ok(Status::Done)
     }
 }

@@ -1,9 +1,11 @@
 //! The command line. It translates arguments into one library call, and the result into text or JSON.
 
+mod allocator;
 mod check;
 mod completions;
 mod demo;
 mod engine;
+mod estimate;
 mod export;
 mod forecast;
 mod guard;
@@ -18,6 +20,7 @@ mod terminal;
 use std::ffi::OsString;
 use std::sync::Arc;
 
+pub use allocator::Allocator;
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 pub use options::memory;
 use terminal::Terminal;
@@ -135,7 +138,7 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
         context = context.with_memory(bytes);
     }
     let invocation = Invocation { context, terminal, json, seed };
-    let status = guard::spare_inputs(&matches).and_then(|()| command.run(&invocation)).unwrap_or_else(|error| {
+    let status = guard::check_outputs(&matches).and_then(|()| command.run(&invocation)).unwrap_or_else(|error| {
         invocation.terminal.say("error", &error);
         match error.kind() {
             ErrorKind::Input | ErrorKind::Io => Status::BadInput,

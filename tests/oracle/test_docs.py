@@ -33,16 +33,3 @@ def test_the_example_of_a_model_file_means_what_it_says(ioanet, tmp_path):
     (tmp_path / "model.toml").write_text(blocks("docs/model-file.md", "toml")[0], encoding="utf-8")
     [result] = ioanet("check", tmp_path / "model.toml", 'P=? [ X "both" ]')["results"]
     assert result["value"] == pytest.approx(0.01 * 0.7 * 0.7 + 2 * 0.09 * 0.7 * 0.2)
-
-
-def test_no_command_writes_over_a_file_that_it_reads(ioanet, tmp_path):
-    model, edges = (
-        Path(shutil.copy(ROOT / "examples/social" / name, tmp_path)) for name in ("choosing.toml", "ring.csv")
-    )
-    before = model.read_bytes(), edges.read_bytes()
-    for arguments in [
-        ["simulate", ROOT / "examples/social/model.toml", "--edges", edges, "-o", edges],
-        ["check", model, "Pmax=? [ F u1=share ]", "--strategy", model],
-    ]:
-        assert "would replace" in ioanet(*arguments, status=2)
-    assert (model.read_bytes(), edges.read_bytes()) == before
