@@ -28,7 +28,7 @@ SHARER = {10_000: (8, 49), 20_000: (10, 56), 40_000: (15, 82), 80_000: (21, 98),
 SHARER |= {200_000: (10, 56), 400_000: (10, 56), 600_000: (10, 56)}
 CURVE_SIZES = [10_000, 40_000, 200_000]
 
-# What takes the place of a model's nodes: another network, a random scheduler, and a nondeterministic one.
+# What takes the place of a model's nodes in Figure 6.
 NEW_NETWORK = """
 [nodes]
 u1 = { template = "sharer", inputs = ["u2", "u3", "u4"] }
@@ -37,18 +37,6 @@ u3 = { template = "sharer", inputs = ["u1", "u2"] }
 u4 = { template = "sharer", inputs = ["u1", "u5"] }
 u5 = { template = "reader", inputs = ["u2", "u4"] }
 """
-SCHEDULED = """
-[templates.scheduler]
-initial = "none"
-states = { none = "none", few = "few", many = "many" }
-transitions = [{ from = "none", NEXT }, { from = "few", NEXT }, { from = "many", NEXT }]
-
-[nodes]
-friends = { template = "scheduler" }
-u1 = { template = "sharer", inputs = ["friends"], direct = true }
-"""
-RANDOM = SCHEDULED.replace("NEXT", "to = { none = 0.3333333, few = 0.3333333, many = 0.3333333 }")
-CHOOSING = SCHEDULED.replace("NEXT", 'choose = ["few", "many"]')
 
 STATIONS = {1: "Acopiara", 4: "Boa Viagem", 8: "Crateús"}
 MODELS = {"A": ("all", -0.628, 4, 14), "B": ("structure", -0.623, 4, 14), "C": ("none", -0.622, 3, 10)}
@@ -85,6 +73,12 @@ def learning_table(title: str, template: str, nodes: int, paper: dict[int, tuple
         rows.append(row)
     header = ["symbols", "sequences", "paper", *itertools.chain(*([method, "seconds"] for method in METHODS))]
     print_table(f"{title}: states / transitions learned for the {template}", header, rows)
+
+
+def scheduled(name: str) -> str:
+    """The scheduler and the nodes of one of the social examples."""
+    text = SOCIAL.with_name(name).read_text(encoding="utf-8")
+    return text[text.index("\n[templates.scheduler]") :]
 
 
 def curves(title: str, nodes: str, query: str, folder: Path) -> None:
@@ -130,9 +124,9 @@ def main() -> None:
         learning_table("Table 1", "reader", 1, READER, folder)
         learning_table("Table 2", "sharer", 4, SHARER, folder)
         curves("Figure 6, in a new network", NEW_NETWORK, "P", folder)
-        curves("Figure 7, under a random scheduler", RANDOM, "P", folder)
+        curves("Figure 7, under a random scheduler", scheduled("uniform.toml"), "P", folder)
         for query in ("Pmin", "Pmax"):
-            curves("Figure 8, under a nondeterministic scheduler", CHOOSING, query, folder)
+            curves("Figure 8, under a nondeterministic scheduler", scheduled("choosing.toml"), query, folder)
         if len(sys.argv) > 1:
             rainfall(Path(sys.argv[1]), folder)
         else:
