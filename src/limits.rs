@@ -36,6 +36,8 @@ pub const THREADS: usize = 1024;
 pub const TABLE_ROWS: usize = 1_000_000_000;
 /// Bytes of one row of a table.
 pub const ROW_BYTES: usize = 1 << 27;
+/// Bytes of a name in a table.
+pub const NAME_BYTES: usize = 100_000;
 /// Distinct outputs in a table.
 pub const OUTPUTS: usize = 60_000;
 /// Distinct numbers that a node may show without bins or `--categories`.

@@ -21,7 +21,7 @@ pub struct ModelOptions {
 
 impl ModelOptions {
     pub fn load(&self, context: &Context) -> Result<Model> {
-        Model::load(&self.model)?.rewire(&self.wiring.wiring(), &self.reading.options(), context)
+        Model::load_with(&self.model, context)?.rewire(&self.wiring.wiring(), &self.reading.options(), context)
     }
 
     /// The observations of `model` in the table at `path`.

@@ -19,7 +19,8 @@ use crate::syntax::normalised;
 /// The network to learn from the trace file at `path`, and its observations.
 pub fn read_traces(path: &Path, context: &Context) -> Result<(Model, Observations)> {
     let text = files::read_text(path)?;
-    context.afford(2.0 * text.len() as f64, "the traces")?;
+    let traces = b"\n\r".map(|end| memchr::memchr_iter(end, text.as_bytes()).count()).into_iter().fold(1, usize::max);
+    context.afford(4.0 * text.len() as f64 + 100.0 * traces as f64, "the traces")?;
     let lines =
         text.lines().flat_map(|line| line.split('\r')).map(str::trim).zip(1..).filter(|(line, _)| !line.is_empty());
     let has_pairs = |(line, _): (&str, usize)| line.split(',').skip(1).all(|field| field.contains('/'));

@@ -32,17 +32,16 @@ pub struct Network {
 impl Network {
     /// Adds a node with no sources, or finds the one with this name and leaves it as it is.
     pub fn add(&mut self, name: &str, node: Node) -> Result<NodeId> {
-        if let Some(known) = self.find(name) {
-            return Ok(known);
-        }
-        if self.len() == limits::NODES {
+        if self.len() == limits::NODES && self.find(name).is_none() {
             return Err(Error::limit(format!("the network has more than the limit of {} nodes", limits::NODES))
                 .help("keep the part of the network that the question is about"));
         }
-        self.names.insert(name.into());
-        self.nodes.push(node);
-        self.ends.push(self.sources.len());
-        Ok(NodeId::new(self.len() - 1))
+        let (position, is_new) = self.names.insert_full(name.into());
+        if is_new {
+            self.nodes.push(node);
+            self.ends.push(self.sources.len());
+        }
+        Ok(NodeId::new(position))
     }
 
     /// Makes room for so many more nodes.

@@ -1,6 +1,7 @@
 //! The model file, the property language and the exact engine, through the library.
 
 mod large;
+mod large_file;
 mod model_file;
 mod suite;
 mod syntax;

@@ -49,12 +49,11 @@ impl Layout {
             layout.values = vec![need(output, "output")?];
             return Ok(layout);
         }
+        let first_named = header.names.iter().position(Option::is_some).unwrap_or(usize::MAX);
         let columns = header.names.iter().enumerate().filter(|&(at, _)| Some(at) != run && Some(at) != time);
         for (column, name) in columns {
             let Some(name) = name else {
-                layout
-                    .nameless
-                    .extend((column > 0 && header.names[..column].iter().any(Option::is_some)).then_some(column));
+                layout.nameless.extend((column > first_named).then_some(column));
                 continue;
             };
             if let (first, false) = layout.nodes.insert_full(name.clone()) {

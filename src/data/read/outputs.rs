@@ -2,6 +2,7 @@
 
 use indexmap::IndexMap;
 use itertools::Itertools;
+use rayon::prelude::*;
 use rustc_hash::FxBuildHasher;
 
 use crate::data::names::Speller;
@@ -72,7 +73,8 @@ impl<'a> Outputs<'a> {
     /// Turns the codes of bins and spellings into those of outputs.
     pub fn recode(&self, cells: &mut [Code]) {
         if self.codes.iter().enumerate().any(|(at, &code)| usize::from(code) != at) {
-            cells.iter_mut().for_each(|cell| *cell = self.codes.get(usize::from(*cell)).copied().unwrap_or(MISSING));
+            let recode = |cell: &mut Code| *cell = self.codes.get(usize::from(*cell)).copied().unwrap_or(MISSING);
+            cells.par_chunks_mut(1 << 16).for_each(|cells| cells.iter_mut().for_each(recode));
         }
     }
 

@@ -7,6 +7,7 @@ use unicode_normalization::UnicodeNormalization;
 
 use super::canonical;
 use crate::error::{Error, Result};
+use crate::limits;
 use crate::syntax::normalised;
 
 /// The content of a cell, in the type that its format gave it.
@@ -97,6 +98,13 @@ pub fn escaped_header(name: &str) -> Cow<'_, str> {
 
 /// The name in a cell: the reverse of [`escaped`] and [`escaped_header`]. A no-break space is a space.
 pub(in crate::data) fn name_in(bytes: &[u8]) -> Result<Cow<'_, str>> {
+    if bytes.len() > limits::NAME_BYTES {
+        let (start, limit) = (String::from_utf8_lossy(&bytes[..40]), limits::NAME_BYTES);
+        return Err(Error::limit(format!(
+            "the cell that starts with {start:?} is longer than the limit of {limit} bytes"
+        ))
+        .help("look for a stray quote, and leave columns of remarks out with --nodes"));
+    }
     let text = str::from_utf8(bytes).map_err(|_| {
         Error::input(format!("\"{}\" has bytes that are not valid UTF-8 text", bytes.escape_ascii()))
             .help("save the file as UTF-8, or name its encoding, such as --encoding windows-1252")

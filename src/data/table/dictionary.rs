@@ -116,7 +116,7 @@ impl Dictionary {
     }
 
     /// The code of `bytes`, made if they are new.
-    fn intern(&mut self, bytes: &[u8], line: u64) -> u32 {
+    pub fn intern(&mut self, bytes: &[u8], line: u64) -> u32 {
         let key = Key::of(bytes);
         self.find(key, bytes).unwrap_or_else(|slot| {
             let code = self.len() as u32;
@@ -143,15 +143,48 @@ impl Dictionary {
         self.slots = slots;
     }
 
-    /// Takes in what a block met first, and gives the function that turns that block's codes into ours.
-    pub fn absorb(&mut self, fresh: &Fresh) -> impl Fn(u32) -> u32 + use<> {
+    /// Takes in what a block met first, and tells our codes for that block's.
+    pub fn absorb(&mut self, fresh: &Fresh) -> Renumbering {
         let (first, spellings, mut codes) = (fresh.first, &fresh.spellings, Vec::new());
         for start in (0..spellings.len()).step_by(BATCH) {
             let batch = start..spellings.len().min(start + BATCH);
             self.prefetch(batch.clone().map(|at| Key::of(spellings.spelling(at))));
             codes.extend(batch.map(|at| self.intern(spellings.spelling(at), spellings.line(at))));
         }
-        move |code| code.checked_sub(first).map_or(code, |at| codes[at as usize])
+        Renumbering::new(first, codes)
+    }
+}
+
+/// The numbers in the whole table for those of one block, which are its own from some number on.
+#[derive(Default)]
+pub(in crate::data) struct Renumbering {
+    first: u32,
+    numbers: Vec<u32>,
+}
+
+impl Renumbering {
+    pub fn new(first: u32, numbers: Vec<u32>) -> Self {
+        Self { first, numbers }
+    }
+
+    #[inline(always)]
+    pub fn of(&self, own: u32) -> u32 {
+        self.numbers.get(own.wrapping_sub(self.first) as usize).copied().unwrap_or(own)
+    }
+
+    pub fn apply(&self, own: &mut [u32]) {
+        if !self.numbers.is_empty() {
+            own.iter_mut().for_each(|number| *number = self.of(*number));
+        }
+    }
+
+    pub fn changes_any(&self) -> bool {
+        self.numbers.iter().zip(self.first..).any(|(&number, own)| number != own)
+    }
+
+    /// The memory that it takes.
+    pub fn size(&self) -> usize {
+        size_of_val(&self.numbers[..])
     }
 }
 
@@ -162,12 +195,6 @@ const BATCH: usize = 256;
 pub(in crate::data) struct Fresh {
     first: u32,
     spellings: Dictionary,
-}
-
-impl Fresh {
-    pub fn is_empty(&self) -> bool {
-        self.spellings.len() == 0
-    }
 }
 
 /// Codes the cells of one block, while other threads read the shared dictionary too.

@@ -1,6 +1,5 @@
 //! The row that names the columns: where it is, and which column has which name.
 
-use super::fields::Record;
 use super::{Cell, name_in};
 use crate::data::time::clock;
 use crate::error::{Error, Result, suggestion};
@@ -20,7 +19,7 @@ pub(in crate::data) struct Header {
     /// The columns whose header is marked as a plain name, and so is no key such as `time`.
     marked: Vec<usize>,
     /// The columns up to the last with a name.
-    reach: usize,
+    pub(super) reach: usize,
 }
 
 /// Whether `name` is what R or pandas puts above row numbers.
@@ -45,14 +44,14 @@ pub(super) struct Outline {
 }
 
 impl Outline {
-    pub fn of(record: &Record, anchor: &str) -> Self {
-        let cells = || (0..record.len()).map(|column| record.field(column));
+    pub fn of<'a>(cells: impl DoubleEndedIterator<Item = &'a [u8]> + ExactSizeIterator + Clone, anchor: &str) -> Self {
+        let first = cells.clone().next().unwrap_or_default();
         Self {
-            filled: cells().filter(|cell| !cell.is_empty()).count(),
-            reach: cells().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1),
-            indented: record.field(0).is_empty(),
-            comment: record.field(0).starts_with(b"# ") || record.field(0) == b"#",
-            anchored: cells().any(|cell| is_key(cell, anchor)),
+            filled: cells.clone().filter(|cell| !cell.is_empty()).count(),
+            reach: cells.clone().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1),
+            indented: first.is_empty(),
+            comment: first.starts_with(b"# ") || first == b"#",
+            anchored: { cells }.any(|cell| is_key(cell, anchor)),
         }
     }
 
@@ -137,17 +136,12 @@ impl Header {
             .help("rename or remove one")
     }
 
-    /// Fails unless `record` is blank, or has a cell for each named column and nothing beyond.
-    #[inline(always)]
-    pub(super) fn check_width(&self, line: u64, record: &Record) -> Result<()> {
-        if record.len() == self.reach { Ok(()) } else { self.check_odd_width(line, record) }
-    }
-
-    fn check_odd_width(&self, line: u64, record: &Record) -> Result<()> {
-        let (cells, reach) = (record.len(), self.reach);
-        let remedy = if cells < reach && !record.is_blank() {
+    /// Fails unless `row` has a cell for each named column, and nothing beyond.
+    pub(super) fn check_width<'a>(&self, line: u64, row: impl ExactSizeIterator<Item = &'a [u8]>) -> Result<()> {
+        let (cells, reach) = (row.len(), self.reach);
+        let remedy = if cells < reach {
             "complete or remove the row; a missing value is an empty cell"
-        } else if (reach..cells).any(|column| !record.field(column).is_empty()) {
+        } else if cells > reach && row.skip(reach).any(|cell| !cell.is_empty()) {
             "give each column a header, and put a cell that holds the separator in double quotes"
         } else {
             return Ok(());

@@ -3,6 +3,7 @@
 //! Every format arrives as a header and a stream of blocks of rows. Blocks are read in parallel and merged in order,
 //! so the result does not depend on the number of threads, and only a few blocks are in memory at a time.
 
+mod cache;
 mod cell;
 mod dictionary;
 mod fields;
@@ -12,6 +13,7 @@ mod header;
 mod number;
 #[cfg(feature = "parquet")]
 mod parquet;
+mod rows;
 mod text;
 mod workbook;
 
@@ -22,12 +24,15 @@ use std::sync::Arc;
 
 pub(super) use cell::{Cell, is_missing, loosely, name_in};
 pub use cell::{escaped, escaped_header};
-pub(super) use dictionary::{Coder, Dictionary, Fresh};
+pub(super) use dictionary::{Coder, Dictionary, Fresh, Renumbering};
 pub use frame::{Column, Frame, Values};
 pub(super) use header::Header;
+use itertools::Itertools;
 pub use number::Decimal;
 pub(super) use number::{Numbers, canonical};
 use rayon::prelude::*;
+use rows::Block;
+pub(super) use rows::Rows;
 
 use super::TableOptions;
 use crate::context::Context;
@@ -54,76 +59,14 @@ impl From<Frame> for Table {
     }
 }
 
-/// Some consecutive rows.
-pub(super) enum Block {
-    Text(fields::Chunk),
-    Frame(frame::Slice),
-}
-
-/// One row of a block.
-pub(super) struct Row<'a> {
-    /// Its line in a file, or its position in a frame, from 1.
-    pub line: u64,
-    cells: Cells<'a>,
-}
-
-enum Cells<'a> {
-    Text(fields::Record<'a>),
-    Frame(&'a Frame, usize),
-}
-
-impl<'a> Row<'a> {
-    /// The cell in `column`, without the spaces around it.
-    #[inline(always)]
-    pub fn cell(&self, column: usize) -> Cell<'a> {
-        match &self.cells {
-            Cells::Text(record) => Cell::Text(record.field(column)),
-            Cells::Frame(frame, row) => frame.columns[column].values.cell(*row),
-        }
-    }
-
-    /// The bytes of a cell that names the row's `role`, such as its run, and so must not be empty.
-    #[inline(always)]
-    pub fn key(&self, header: &Header, column: usize, role: &str, buffer: &'a mut Vec<u8>) -> Result<&'a [u8]> {
-        match self.cell(column).spelled(buffer) {
-            [] => Err(Error::input(format!("this row has no {role}"))
-                .at(header.at_cell(self.line, column))
-                .help("fill in the cell, or remove the row")),
-            bytes => Ok(bytes),
-        }
-    }
-
-    /// Whether all its cells are empty.
-    #[inline]
-    pub fn is_blank(&self) -> bool {
-        match &self.cells {
-            Cells::Text(record) => record.is_blank(),
-            Cells::Frame(frame, _) => (0..frame.columns.len()).all(|column| self.cell(column).is_empty()),
-        }
-    }
-}
-
-impl Block {
-    /// Calls `visit` with each row, which has a cell for each column of `header`.
-    #[inline]
-    pub fn each(&self, header: &Header, mut visit: impl FnMut(&Row) -> Result<()>) -> Result<()> {
-        match self {
-            Self::Text(chunk) => chunk.each(|line, record| {
-                header.check_width(line, &record)?;
-                visit(&Row { line, cells: Cells::Text(record) })
-            }),
-            Self::Frame(slice) => slice.rows.clone().try_for_each(|row| {
-                visit(&Row { line: slice.before + row as u64 + 1, cells: Cells::Frame(&slice.frame, row) })
-            }),
-        }
-    }
-}
-
 /// The blocks of a table, each with the share of the whole that is read with it, if that is known.
 type Blocks = Box<dyn Iterator<Item = Result<(Block, Option<f64>)>> + Send>;
 
 /// The rows below a header, still to be read.
-pub(super) struct Body(Blocks);
+pub(super) struct Body {
+    blocks: Blocks,
+    keep_blank: bool,
+}
 
 impl Table {
     /// Reads up to the header. A row with a cell named `anchor` is the header, whatever stands above it.
@@ -138,7 +81,7 @@ impl Table {
                 header.origin, header.line
             ));
         }
-        Ok((header, Body(blocks)))
+        Ok((header, Body { blocks, keep_blank: false }))
     }
 }
 
@@ -159,43 +102,60 @@ fn open_file(path: &Path, anchor: &str, options: &TableOptions, context: &Contex
         Ok::<_, Error>(bytes)
     };
     match magic[..] {
-        [0x1f, 0x8b, ..] => text::open(origin, Box::new(gzip::Unpacker::new(input)), None, anchor, options),
+        [0x1f, 0x8b, ..] => text::open(origin, Box::new(gzip::Unpacker::new(input)), None, anchor, options, context),
         [b'P', b'K', 3, 4] => {
             let text = workbook::to_text(origin, &whole(&mut { input })?, anchor, options, context)?;
-            text::open_cells(origin, text, anchor)
+            text::open_cells(origin, text, anchor, context)
         }
         [0xd0, 0xcf, 0x11, 0xe0] => Err(Error::input("this is an old or password-protected Excel workbook")
             .at(origin.display().to_string())
             .help("save it as .xlsx without a password, or as CSV")),
         #[cfg(feature = "parquet")]
         [b'P', b'A', b'R', b'1'] => parquet::open(origin, whole(&mut { input })?),
-        _ => text::open(origin, Box::new(input), size, anchor, options),
+        _ => text::open(origin, Box::new(input), size, anchor, options, context),
     }
 }
 
 impl Body {
+    /// Whether a row whose cells are all empty is read as any other; by default it is left out.
+    pub fn keeping_blank_rows(self, keep_blank: bool) -> Self {
+        Self { keep_blank, ..self }
+    }
+
     /// Reads all rows: `read` turns blocks into parts in parallel, and `merge` takes the parts in order.
     pub fn scan<S: Sync, P: Send>(
-        mut self,
+        self,
+        header: &Header,
         state: &mut S,
         context: &Context,
-        read: impl Fn(&S, &Block) -> Result<P> + Sync,
+        read: impl Fn(&S, &Rows) -> Result<P> + Sync,
         mut merge: impl FnMut(&mut S, P) -> Result<()>,
     ) -> Result<()> {
+        let mut blocks = self.blocks.take_while_inclusive(Result::is_ok).enumerate();
         // Small at first: a table of one block starts no thread, and later blocks find their names known.
         let mut round = 1;
         loop {
-            let blocks: Vec<_> = self.0.by_ref().take(round).collect::<Result<_>>()?;
-            let parts: Vec<Result<P>> = match &blocks[..] {
-                [] => return Ok(()),
-                [(only, _)] => vec![read(state, only)],
-                _ => blocks.par_iter().map(|(block, _)| read(state, block)).collect(),
+            // The thread that takes a block from the file also parses it, while it is in that thread's cache.
+            let part = |(at, block): (usize, Result<(Block, Option<f64>)>)| {
+                let part = |(block, share)| Ok((read(state, &Rows::new(block, header, self.keep_blank)?)?, share));
+                (at, block.and_then(part))
             };
-            parts.into_iter().try_for_each(|part| merge(state, part?))?;
-            let share = blocks[blocks.len() - 1].1;
+            let taken = blocks.by_ref().take(round);
+            let mut parts: Vec<_> =
+                if round == 1 { taken.map(part).collect() } else { taken.par_bridge().map(part).collect() };
+            parts.sort_unstable_by_key(|part| part.0);
+            let (is_last, mut share) = (parts.len() < round, None);
+            for (_, part) in parts {
+                let (part, so_far) = part?;
+                merge(state, part)?;
+                share = so_far;
+            }
+            if is_last {
+                return Ok(());
+            }
             context.progress("reading", share.map_or(0, |share| (share * 1e3) as u64), share.map_or(0, |_| 1000))?;
             if share != Some(1.0) {
-                round = (2 * round).min(4 * rayon::current_num_threads());
+                round = (2 * round).min(8 * rayon::current_num_threads());
             }
         }
     }

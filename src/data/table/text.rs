@@ -3,40 +3,48 @@
 //! Invariant: a chunk starts and ends outside quotes.
 
 use std::io::Read;
-use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
-use memchr::{memchr, memchr_iter, memrchr};
+use memchr::{memchr, memchr_iter, memrchr, memrchr_iter};
 
-use super::fields::{Chunk, Record, records};
+use super::fields::{Fields, Record};
 use super::header::Outline;
 use super::{Block, Blocks, Cell, Header};
-use crate::context::byte_size;
+use crate::context::{Context, byte_size};
 use crate::data::TableOptions;
 use crate::error::{Error, Result};
 use crate::limits;
 
 const CHUNK_BYTES: usize = 1 << 18;
+/// The memory that the name of a column comes to take.
+const COLUMN_BYTES: f64 = 300.0;
 /// The rows that the separator and the header are judged by.
 const SAMPLE_ROWS: usize = 60;
 /// The separators that are tried. Of two that fit equally well the later wins: a comma may be a decimal mark.
 const SEPARATORS: [u8; 4] = *b"|,;\t";
 
-/// `describe` of each of the first `count` rows that are not blank.
-fn sample<T>(text: &[u8], separator: u8, count: usize, mut describe: impl FnMut(u64, usize, &Record) -> T) -> Vec<T> {
-    let mut rows = Vec::new();
-    records(text, separator, |line, end, record| {
-        rows.extend((!record.is_blank()).then(|| describe(line, end, &record)));
-        if rows.len() == count { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+/// Whole rows of text.
+pub(in crate::data) struct Chunk {
+    pub(super) bytes: Vec<u8>,
+    pub(super) separator: u8,
+    pub(super) first_line: u64,
+}
+
+/// The first rows that are not blank, fewer if they are long, each with the bytes up to its end.
+fn sample(text: &[u8], separator: u8) -> (Fields, Vec<(Record, usize)>) {
+    let mut rows: Vec<(Record, usize)> = Vec::new();
+    let fields = Fields::parse(text, separator, |fields, record, end| {
+        rows.extend(fields.of(record).any(|cell| !cell.is_empty()).then_some((record, end)));
+        rows.len() < SAMPLE_ROWS && rows.iter().nth_back(3).is_none_or(|row| row.1 < CHUNK_BYTES)
     });
-    rows
+    (fields, rows)
 }
 
 /// The separator under which most of the first rows have one width, of more than one cell.
 fn separator(text: &[u8]) -> u8 {
     let agreeing = |separator: u8| {
-        let widths = sample(text, separator, SAMPLE_ROWS, |_, _, record| record.len());
+        let widths = sample(text, separator).1.into_iter().map(|(record, _)| record.width).collect_vec();
         let most = widths.iter().filter(|&&width| width > 1).counts().into_values().max().unwrap_or(0);
         (separator == b',' || 2 * most >= widths.len()).then_some(most)
     };
@@ -49,20 +57,27 @@ fn separator(text: &[u8]) -> u8 {
 
 /// The end of the last whole row of `text`, and where a quote opens that is not closed within it.
 fn last_row_end(text: &[u8], separator: u8) -> (Option<usize>, Option<usize>) {
-    let (mut end, mut outside, mut open) = (None, 0, None);
-    let mut pass = |from: usize, to: usize| end = memrchr(b'\n', &text[from..to]).map(|at| from + at + 1).or(end);
-    for quote in memchr_iter(b'"', text) {
-        if open.take().is_some() {
-            outside = quote + 1;
-        } else if quote == outside || [separator, b'\n', b'\r'].contains(&text[quote - 1]) {
-            pass(outside, quote);
-            open = Some(quote);
+    let follows_field = |quote: usize| quote == 0 || [separator, b'\n', b'\r'].contains(&text[quote - 1]);
+    let scan = |start: usize| {
+        let (mut end, mut outside, mut open) = (None, start, None);
+        let mut pass = |from: usize, to: usize| end = memrchr(b'\n', &text[from..to]).map(|at| from + at + 1).or(end);
+        for quote in memchr_iter(b'"', &text[start..]).map(|at| start + at) {
+            if open.take().is_some() {
+                outside = quote + 1;
+            } else if quote == outside || follows_field(quote) {
+                pass(outside, quote);
+                open = Some(quote);
+            }
         }
-    }
-    if open.is_none() {
-        pass(outside, text.len());
-    }
-    (end, open)
+        if open.is_none() {
+            pass(outside, text.len());
+        }
+        (end, open)
+    };
+    // A lone quote within a field either closes it or is an ordinary character, so what follows is outside quotes.
+    let is_last = |&quote: &usize| !follows_field(quote) && text[quote - 1] != b'"' && text[quote + 1] != b'"';
+    let known = memrchr(b'\n', text).and_then(|feed| memrchr_iter(b'"', &text[..feed]).find(is_last));
+    known.map(|quote| scan(quote + 1)).filter(|found| found.0.is_some()).unwrap_or_else(|| scan(0))
 }
 
 fn count_lines(text: &[u8]) -> u64 {
@@ -103,8 +118,8 @@ impl Chunker {
                 .at(self.place(self.line))
                 .help("look for a quote that is never closed, or use a long table"));
         }
-        let wanted = CHUNK_BYTES.max(start);
-        self.pending.reserve(wanted);
+        let wanted = CHUNK_BYTES.max(start).min(limits::ROW_BYTES + 1 - start);
+        self.pending.reserve(wanted + 128);
         let read = (&mut self.input).take(wanted as u64).read_to_end(&mut self.pending);
         let read = read.map_err(|cause| match cause.downcast::<Error>() {
             Ok(error) => error.at(self.origin.display().to_string()),
@@ -122,7 +137,7 @@ impl Chunker {
     }
 
     /// Reads the header, and leaves what follows it pending.
-    fn header(&mut self, anchor: &str, given: Option<u8>) -> Result<Header> {
+    fn header(&mut self, anchor: &str, given: Option<u8>, context: &Context) -> Result<Header> {
         while !self.ended && (self.read == 0 || (count_lines(&self.pending) < 8 && self.read < 1 << 25)) {
             self.fill()?;
         }
@@ -136,25 +151,29 @@ impl Chunker {
                 .at(self.place(1 + count_lines(&text[..at])))
                 .help("save it as CSV, xlsx or Parquet; if it is UTF-16, add --encoding utf-16le"));
         }
+        let widest = text
+            .split(|&byte| byte == b'\n')
+            .take(SAMPLE_ROWS)
+            .map(|row| row.iter().filter(|byte| SEPARATORS.contains(byte)).count());
+        context
+            .afford(COLUMN_BYTES * widest.max().unwrap_or(0) as f64, "a table so wide")
+            .map_err(|error| error.at(&origin))?;
         self.separator = given.unwrap_or_else(|| separator(text));
-        let outlines = sample(text, self.separator, SAMPLE_ROWS, |_, _, record| Outline::of(record, anchor));
+        let (fields, rows) = sample(text, self.separator);
+        let outlines = rows.iter().map(|&(record, _)| Outline::of(fields.of(record), anchor)).collect_vec();
         let titles = Outline::header(&outlines).ok_or_else(|| {
             Error::input("the table is empty").at(&origin).help("it needs a row of column names, and rows below it")
         })?;
-        let rows = sample(text, self.separator, titles + 4, |line, end, record| {
-            (line, end, (0..record.len()).map(|column| record.field(column).to_vec()).collect_vec())
-        });
-        let (line, end, cells) = &rows[titles];
-        let (end, mut cells) = (*end, cells.iter().map(Vec::as_slice).collect_vec());
-        let below = rows.get(titles + 1).map(|(_, _, cells)| cells);
+        let (record, end) = rows[titles];
+        let mut below = rows[titles + 1..].iter().take(3).map(|&(record, _)| fields.of(record));
+        let (width, corner) = below.clone().next().map_or((0, None), |mut cells| (cells.len(), cells.next()));
         // R's write.table numbers the rows from "1", and leaves out the header above those numbers.
-        if below.is_some_and(|below| below.len() == cells.len() + 1 && below[0] == b"1")
+        let is_numbered = width == record.width as usize + 1
+            && corner == Some(b"1")
             && (self.separator == b'\t' || text[end..].trim_ascii_start().starts_with(b"\""))
-            && rows[titles + 1..].iter().any(|(_, _, below)| below.last().is_some_and(|cell| !cell.is_empty()))
-        {
-            cells.insert(0, b"");
-        }
-        let mut header = Header::new(&origin, 1 + line, cells.into_iter(), below.map(|cells| Cell::Text(&cells[0])))?;
+            && below.any(|mut cells| cells.next_back().is_some_and(|cell| !cell.is_empty()));
+        let cells = is_numbered.then_some(&[][..]).into_iter().chain(fields.of(record));
+        let mut header = Header::new(&origin, 1 + u64::from(record.line), cells, corner.map(Cell::Text))?;
         header.titles = titles;
         self.line += count_lines(&text[..end]);
         self.pending.drain(..end);
@@ -203,6 +222,7 @@ pub(super) fn open(
     size: Option<u64>,
     anchor: &str,
     options: &TableOptions,
+    context: &Context,
 ) -> Result<(Header, Blocks)> {
     let encoding = options.encoding.as_ref().map(|label| {
         encoding_rs::Encoding::for_label(label.as_bytes()).ok_or_else(|| {
@@ -217,12 +237,12 @@ pub(super) fn open(
         .strip_bom(true)
         .build(input);
     let mut chunker = Chunker::new(origin, Box::new(decoder), size);
-    Ok((chunker.header(anchor, None)?, Box::new(chunker)))
+    Ok((chunker.header(anchor, None, context)?, Box::new(chunker)))
 }
 
 /// Opens the cells of a sheet, written as UTF-8 with commas between them.
-pub(super) fn open_cells(origin: &Path, text: Vec<u8>, anchor: &str) -> Result<(Header, Blocks)> {
+pub(super) fn open_cells(origin: &Path, text: Vec<u8>, anchor: &str, context: &Context) -> Result<(Header, Blocks)> {
     let size = Some(text.len() as u64);
     let mut chunker = Chunker::new(origin, Box::new(std::io::Cursor::new(text)), size);
-    Ok((chunker.header(anchor, Some(b','))?, Box::new(chunker)))
+    Ok((chunker.header(anchor, Some(b','), context)?, Box::new(chunker)))
 }

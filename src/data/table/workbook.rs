@@ -54,7 +54,7 @@ pub(super) fn to_text(
     }
     let mut ranked = Vec::new();
     for sheet in sheets.iter().filter(|sheet| sheet.visible == SheetVisible::Visible) {
-        let Ok((header, _)) = text::open_cells(origin, read(&sheet.name, PREVIEW)?, anchor) else { continue };
+        let Ok((header, _)) = text::open_cells(origin, read(&sheet.name, PREVIEW)?, anchor, context) else { continue };
         let has = |key| header.find(key).is_ok_and(|found| found.is_some());
         // A long table of observations has a column `node` too.
         let rank = (has(anchor), anchor == "time" || !has("time"), header.names.iter().flatten().count() > 1);

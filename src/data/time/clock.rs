@@ -1,23 +1,19 @@
-//! Times as tables spell them: step numbers, decimals, dates and times of day.
-//!
-//! Whole numbers and ISO 8601 are read on the spot. Other spellings are collected, and read with the one format that
-//! fits them all: `03/04/2020` means nothing until `13/04/2020` is seen.
+//! Times that can be read only one way: step numbers, decimals and ISO 8601.
 
-use jiff::civil::{Date, DateTime, Time, Weekday};
-use jiff::fmt::strtime::BrokenDownTime;
+use jiff::civil::{Date, DateTime, Time};
 use jiff::fmt::temporal::Pieces;
 use jiff::tz::Offset;
 use jiff::{SignedDuration, Timestamp};
 
-use crate::data::table::{Cell, Dictionary, Header};
-use crate::error::{Error, Result};
+use super::formats;
+use crate::data::table::Cell;
 
 pub const SECOND: i64 = 1_000_000;
 pub const DAY: i64 = 86_400 * SECOND;
 const EPOCH: DateTime = DateTime::constant(1970, 1, 1, 0, 0, 0, 0);
 
 /// What the number in a [`Stamp`] counts.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Unit {
     #[default]
     Whole,
@@ -57,7 +53,7 @@ pub fn spell_instant(micros: i64) -> String {
     }
 }
 
-fn on_calendar(time: DateTime, offset: Option<Offset>) -> Stamp {
+pub(super) fn on_calendar(time: DateTime, offset: Option<Offset>) -> Stamp {
     let local = time.duration_since(EPOCH).as_micros() as i64;
     offset.map_or((Unit::Local, local), |offset| (Unit::Instant, local - i64::from(offset.seconds()) * SECOND))
 }
@@ -84,11 +80,14 @@ pub fn plain(cell: Cell) -> Option<Stamp> {
 }
 
 fn plain_text(bytes: &[u8]) -> Option<Stamp> {
-    if let Ok(number) = fast_float2::parse::<f64, _>(bytes) {
+    let is_iso = matches!(bytes, [_, _, _, _, b'-', _, _, b'-', ..]);
+    if !is_iso && let Ok(number) = fast_float2::parse::<f64, _>(bytes) {
         let exact = str::from_utf8(bytes).ok()?.parse().ok();
         return exact.map(|whole| (Unit::Whole, whole)).or_else(|| of_number(number));
     }
-    let Ok(pieces) = Pieces::parse(bytes) else { return decimal(bytes) };
+    // A parser's error costs more than this look at the text.
+    let may_be_iso = bytes.get(1..4).is_some_and(|year| year.iter().all(u8::is_ascii_digit));
+    let Some(pieces) = may_be_iso.then(|| Pieces::parse(bytes).ok()).flatten() else { return decimal(bytes) };
     Some(on_calendar(pieces.date().to_datetime(pieces.time().unwrap_or(Time::MIN)), pieces.to_numeric_offset()))
 }
 
@@ -96,118 +95,8 @@ fn plain_text(bytes: &[u8]) -> Option<Stamp> {
 pub fn is_date(cell: Cell) -> bool {
     match (plain(cell), cell) {
         (Some((unit, _)), _) => unit.is_calendar(),
-        (None, Cell::Text(bytes)) => DATES.iter().any(|format| with_format(format, bytes).is_some()),
+        (None, Cell::Text(bytes)) => formats::fits_any(bytes),
         (None, _) => false,
-    }
-}
-
-/// The usual spellings of a date. A time of day may follow each; the last stands for a time of day alone.
-const DATES: &[&str] = &[
-    "%Y-%m-%d",
-    "%Y/%m/%d",
-    "%Y.%m.%d",
-    "%d/%m/%Y",
-    "%m/%d/%Y",
-    "%d.%m.%Y",
-    "%d-%m-%Y",
-    "%m-%d-%Y",
-    "%d/%m/%y",
-    "%m/%d/%y",
-    "%d.%m.%y",
-    "%d %b %Y",
-    "%d %B %Y",
-    "%d-%b-%Y",
-    "%d-%b-%y",
-    "%d%b%Y",
-    "%b %d, %Y",
-    "%B %d, %Y",
-    "%b %d %Y",
-    "%a, %d %b %Y",
-    "%A, %B %d, %Y",
-    "%Y年%m月%d日",
-    "%Y-%m",
-    "%Y/%m",
-    "%m/%Y",
-    "%b %Y",
-    "%B %Y",
-    "%b-%y",
-    "%YM%m",
-    "%G-W%V",
-    "%GW%V",
-    "",
-];
-const CLOCKS: &[&str] = &["%H:%M:%S%.f", "%H:%M", "%I:%M:%S %p", "%I:%M %p"];
-const OFFSETS: &[&str] = &["%:z", "%z", "%:::z"];
-
-/// What `text` says when it starts in `format`. A time of day and an offset may follow, if the format has none.
-pub fn with_format(format: &str, text: &[u8]) -> Option<Stamp> {
-    let (fields, read) = BrokenDownTime::parse_prefix(format, text).ok()?;
-    if let Some(instant) = fields.timestamp() {
-        return (read == text.len()).then(|| (Unit::Instant, instant.as_microsecond()));
-    }
-    let rest = text[read..].trim_ascii_start();
-    let rest = rest.strip_prefix(b"T").or_else(|| rest.strip_prefix(b",")).unwrap_or(rest).trim_ascii_start();
-    let (time, offset) = match rest {
-        [] => (fields.to_time().unwrap_or(Time::MIN), fields.offset()),
-        _ => time_of_day(rest)?,
-    };
-    (!text.is_empty()).then_some(on_calendar(date_of(fields)?.to_datetime(time), offset))
-}
-
-/// The date in `fields`: the first day of a week or month, and in 1970 if there is no year.
-fn date_of(mut fields: BrokenDownTime) -> Option<Date> {
-    if fields.iso_week().is_some() {
-        fields.set_weekday(fields.weekday().or(Some(Weekday::Monday)));
-    } else if fields.day_of_year().is_none() {
-        fields.set_year(fields.year().or(Some(1970))).ok()?;
-        fields.set_month(fields.month().or(Some(1))).ok()?;
-        fields.set_day(fields.day().or(Some(1))).ok()?;
-    }
-    // `%Y` would take the 20 of 03/04/20 as well.
-    fields.to_date().ok().filter(|date| date.year() >= 1000)
-}
-
-fn time_of_day(text: &[u8]) -> Option<(Time, Option<Offset>)> {
-    CLOCKS.iter().find_map(|format| {
-        let (fields, read) = BrokenDownTime::parse_prefix(format, text).ok()?;
-        let offset = match text[read..].trim_ascii() {
-            [] => None,
-            b"Z" | b"UTC" | b"GMT" => Some(Offset::UTC),
-            rest => Some(OFFSETS.iter().find_map(|format| BrokenDownTime::parse(format, rest).ok()?.offset())?),
-        };
-        Some((fields.to_time().ok()?, offset))
-    })
-}
-
-/// Reads the collected spellings of the time column, and tells the format that they have.
-pub fn read_spellings(
-    spellings: &Dictionary,
-    given: Option<&str>,
-    (header, column): (&Header, usize),
-) -> Result<(Vec<Stamp>, Option<String>)> {
-    let mut readings = Vec::new();
-    let mut furthest = 0;
-    for &format in given.as_ref().map_or(DATES, std::slice::from_ref) {
-        let read = |code| with_format(format, spellings.spelling(code));
-        let stamps: Vec<Stamp> = (0..spellings.len()).map_while(read).collect();
-        furthest = furthest.max(stamps.len());
-        if stamps.len() == spellings.len() && readings.iter().all(|(known, _)| *known != stamps) {
-            readings.push((stamps, format));
-        }
-    }
-    let fault = |code: usize, message: &str| {
-        let text = String::from_utf8_lossy(spellings.spelling(code));
-        Error::input(format!("{text:?} {message}")).at(header.at_cell(spellings.line(code), column))
-    };
-    match &mut readings[..] {
-        [] => Err(fault(furthest, if furthest == 0 { "is not a time" } else { "is not a time like those above it" })
-            .help("correct or remove the row, or give the spelling, such as --time-format '%d/%m/%Y %H:%M'")),
-        [(stamps, format)] => Ok((std::mem::take(stamps), Some((*format).into()))),
-        [(first, one), (second, other), ..] => {
-            let code = first.iter().zip(second).position(|(a, b)| a != b).unwrap_or(0);
-            Err(fault(code, "could have its day or its month first, and no other row tells which")
-                .help(format!("add --time-format '{one}' or --time-format '{other}'")))
-        }
     }
 }
 

@@ -1,13 +1,21 @@
 //! The times of a table's rows: how they are spelled, and the runs and steps that they make.
 
 pub(super) mod clock;
+mod formats;
 mod grid;
 mod moments;
+mod numbered;
+mod runs;
+mod sequence;
 mod timeline;
 
 use clock::Unit;
+pub(super) use formats::Spellings;
 use jiff::tz::TimeZone;
 pub(super) use moments::Moments;
+pub(super) use numbered::{Moment, Numbered};
+pub(super) use runs::{SPELLED, numbered_run};
+pub(super) use sequence::Sequence;
 pub(super) use timeline::Timeline;
 
 use super::table::{Cell, Header};
@@ -18,6 +26,7 @@ use crate::error::{Error, Result};
 /// What is known of the table whose rows are being ordered.
 pub(super) struct Setting<'a> {
     pub header: &'a Header,
+    pub has_runs: bool,
     pub time_column: Option<usize>,
     /// Several moments may be one row: in a long table, two spellings of one time.
     pub may_repeat: bool,
@@ -61,7 +70,7 @@ impl Times {
     }
 
     fn parse(&self, text: &[u8]) -> Option<i64> {
-        let formatted = self.format.as_ref().and_then(|format| clock::with_format(format, text));
+        let formatted = self.format.as_ref().and_then(|format| formats::with_format(format, text));
         match (formatted.or_else(|| clock::plain(Cell::Text(text)))?, self.unit) {
             ((Unit::Whole, value), Unit::Millionths) => value.checked_mul(1_000_000),
             ((Unit::Whole, value), Unit::Local) => clock::packed_date(value),

@@ -6,7 +6,7 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::grid::Grid;
-use super::{Moments, Setting, Times};
+use super::{Moments, Setting, Times, runs};
 use crate::data::Run;
 use crate::error::{Error, Result};
 use crate::limits;
@@ -16,12 +16,16 @@ pub struct Timeline {
     pub runs: Vec<Run>,
     pub times: Times,
     /// The row of each moment; none if each moment is the row with its number.
-    rows: Option<Vec<u32>>,
+    pub rows: Option<Vec<u32>>,
 }
 
 impl Timeline {
     pub fn new(mut moments: Moments, setting: &Setting) -> Result<Self> {
-        let (count, mut names) = (moments.len(), moments.name_runs(&setting.header.origin)?);
+        let (count, origin) = (moments.sequence.len(), &setting.header.origin);
+        let mut names = match setting.has_runs {
+            true => runs::name(&mut moments.sequence.runs, &mut moments.run_names, origin)?,
+            false => vec![String::new()],
+        };
         let times = setting.time_column.map_or(Ok(Times::default()), |column| moments.read_times(column, setting))?;
         let (order, ends) = moments.order(&mut names, &times.values, count);
         let ranges = [0].into_iter().chain(ends).tuple_windows().map(|(start, end)| start..end);
@@ -31,21 +35,13 @@ impl Timeline {
             let rows = sorted.order.map(|order| (0..count as u32).sorted_by_key(|&row| order[row as usize]).collect());
             return Ok(Self { runs: sorted.runs, times: sorted.times, rows });
         }
-        let mut gaps = FxHashMap::default();
-        for (count, length) in sorted.successors().map(|(_, at)| sorted.gap(at)).dedup_with_count() {
-            *gaps.entry(length).or_insert(0) += count;
-        }
+        let gaps = sorted.gaps();
         let grid = Grid::fit(&gaps, sorted.times.unit, setting.options.time_step.as_deref())?;
         if sorted.order.is_none() && gaps.keys().all(|&length| grid.steps(length) == Some(1)) {
             return Ok(Self { runs: sorted.runs, times: sorted.times, rows: None });
         }
         sorted.check(&grid, setting)?;
         Ok(sorted.spread(&grid, count))
-    }
-
-    #[inline]
-    pub fn row(&self, moment: usize) -> usize {
-        self.rows.as_ref().map_or(moment, |rows| rows[moment] as usize)
     }
 
     pub fn len(&self) -> usize {
@@ -83,9 +79,27 @@ impl Sorted {
         self.times.values[self.moment(at)].saturating_sub(self.times.values[self.moment(at - 1)])
     }
 
+    /// How often each difference stands between two successors.
+    fn gaps(&self) -> FxHashMap<i64, usize> {
+        let mut gaps = FxHashMap::default();
+        let mut add = |(length, count)| *gaps.entry(length).or_insert(0) += count;
+        let mut stretch = (0, 0);
+        for Run { rows, .. } in &self.runs {
+            for at in rows.start + 1..rows.end {
+                if self.gap(at) != stretch.0 {
+                    add(std::mem::replace(&mut stretch, (self.gap(at), 0)));
+                }
+                stretch.1 += 1;
+            }
+        }
+        add(stretch);
+        gaps.retain(|_, count| *count > 0);
+        gaps
+    }
+
     /// Fails on a repeated time, on one off the grid, and on gaps too long to fill.
     fn check(&self, grid: &Grid, setting: &Setting) -> Result<()> {
-        let (line, mut rows) = (|at| self.moments.line(self.moment(at)), self.runs.len() as f64);
+        let (line, mut rows) = (|at| self.moments.sequence.line(self.moment(at)), self.runs.len() as f64);
         for (run, at) in self.successors().filter(|&(_, at)| self.gap(at) > 0 || !setting.may_repeat) {
             rows += grid.steps(self.gap(at)).ok_or_else(|| {
                 let error = grid.misfit(&self.times.describe(run, self.moment(at)), self.gap(at), line(at - 1));

@@ -1,7 +1,7 @@
 //! The tables of nodes and of edges, read into codes.
 
 use crate::context::Context;
-use crate::data::table::{Block, Body, Coder, Dictionary, Header};
+use crate::data::table::{Body, Coder, Dictionary, Header, Rows};
 use crate::data::{Table, TableOptions};
 use crate::error::{Error, Result};
 use crate::limits;
@@ -51,22 +51,22 @@ impl NodeList {
             (header.require("node", "its first row must name the columns")?, header.find("template")?);
         let mut list = Self::default();
         (list.nodes.origin, list.templates.origin) = (header.origin.clone(), header.origin.clone());
-        let read = |list: &Self, block: &Block| {
+        let read = |list: &Self, rows: &Rows| {
             let [mut nodes, mut templates] = [&list.nodes.spellings, &list.templates.spellings].map(Coder::new);
             let mut buffer = Vec::new();
-            block.each(&header, |row| {
-                if !row.is_blank() {
-                    nodes.queue(row.key(&header, node, "node", &mut buffer)?, row.line);
-                    templates.queue(template.map_or(&[], |column| row.cell(column).spelled(&mut buffer)), row.line);
-                }
-                Ok(())
-            })?;
+            for row in 0..rows.len() {
+                nodes.queue(rows.at(row, node).key("node", &mut buffer)?, rows.line(row));
+                templates.queue(
+                    template.map_or(&[], |column| rows.at(row, column).cell.spelled(&mut buffer)),
+                    rows.line(row),
+                );
+            }
             Ok([nodes.finish(), templates.finish()])
         };
-        body.scan(&mut list, context, read, |list, [nodes, templates]| {
+        body.scan(&header, &mut list, context, read, |list, [nodes, templates]| {
             let (node, template) =
                 (list.nodes.spellings.absorb(&nodes.1), list.templates.spellings.absorb(&templates.1));
-            list.rows.extend(nodes.0.into_iter().map(node).zip(templates.0.into_iter().map(template)));
+            list.rows.extend(nodes.0.into_iter().zip(templates.0).map(|(a, b)| (node.of(a), template.of(b))));
             list.nodes.afford(list.rows.len(), context)
         })?;
         Ok(list)
@@ -87,20 +87,17 @@ impl EdgeList {
         let remedy = "its first row must name the columns source and target";
         let (source, target) = (header.require("source", remedy)?, header.require("target", remedy)?);
         let mut list = Self { nodes: Names { origin: header.origin.clone(), spellings: known }, rows: Vec::new() };
-        let read = |list: &Self, block: &Block| {
+        let read = |list: &Self, rows: &Rows| {
             let (mut coder, mut buffer) = (Coder::new(&list.nodes.spellings), Vec::new());
-            block.each(&header, |row| {
-                if !row.is_blank() {
-                    coder.queue(row.key(&header, source, "source", &mut buffer)?, row.line);
-                    coder.queue(row.key(&header, target, "target", &mut buffer)?, row.line);
-                }
-                Ok(())
-            })?;
+            for row in 0..rows.len() {
+                coder.queue(rows.at(row, source).key("source", &mut buffer)?, rows.line(row));
+                coder.queue(rows.at(row, target).key("target", &mut buffer)?, rows.line(row));
+            }
             Ok(coder.finish())
         };
-        body.scan(&mut list, context, read, |list, (codes, fresh)| {
+        body.scan(&header, &mut list, context, read, |list, (codes, fresh)| {
             let code = list.nodes.spellings.absorb(&fresh);
-            list.rows.extend(codes.as_chunks().0.iter().map(|&[source, target]| [code(source), code(target)]));
+            list.rows.extend(codes.as_chunks().0.iter().map(|pair| pair.map(|own| code.of(own))));
             list.nodes.afford(2 * list.rows.len(), context)
         })?;
         Ok(list)

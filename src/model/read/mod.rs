@@ -1,68 +1,57 @@
 //! Reads the model file, and places every fault at its line.
 //!
-//! A TOML tree takes some forty times the memory of its text. So in a large file the templates are parsed one at a time.
+//! A TOML tree takes some forty times the memory of its text. So a large file is cut into pieces, which are read on all
+//! threads, and joined here in order.
 
+mod cuts;
+mod mentions;
+mod piece;
 mod template;
 mod values;
 
 use std::path::Path;
 use std::str::FromStr;
 
-use rustc_hash::FxHashMap;
-use template::Heard;
-use toml::Spanned;
-use toml::de::{DeTable, DeValue};
-use values::{File, Names, Value};
+use cuts::Cut;
+use indexmap::IndexSet;
+use itertools::izip;
+use mentions::Mentions;
+use piece::{Nodes, Piece};
+use rayon::prelude::*;
+use rustc_hash::FxBuildHasher;
+use template::Draft;
+use values::{File, TREE_BYTES};
 
-use super::{Label, Model, Network, Node, NodeId, Resolver, TemplateId};
+use super::validate::Fault;
+use super::{Model, Network, Node, NodeId, Resolver, Symbol, TemplateId};
 use crate::context::Context;
-use crate::error::{Error, Result};
+use crate::error::{Error, ErrorKind, Result};
 use crate::files;
-use crate::syntax::{Bins, Constants, Source, Span};
+use crate::syntax::{Bins, Constants, Span};
 
 /// The version of the file format.
 pub(super) const FORMAT: i64 = 1;
 
-/// A file with more bytes is parsed in sections.
-const LARGE: usize = 1 << 18;
-/// The memory of a TOML tree, for each byte of its text.
-const TREE_BYTES: f64 = 42.0;
-
-/// The text under the header of each template that was taken out of a file.
-type Sections<'a> = FxHashMap<&'a str, &'a str>;
+/// The memory of a model while it is read, for each byte of its text.
+const MODEL_BYTES: f64 = 6.0;
 
 impl Model {
     /// Reads and checks a model file.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
+        Self::load_with(path, &Context::default())
+    }
+
+    /// The same, with the threads and the memory of `context`.
+    pub fn load_with(path: impl AsRef<Path>, context: &Context) -> Result<Self> {
         let path = path.as_ref();
-        Self::parse(&path.display().to_string(), &files::read_text(path)?)
+        let (origin, text) = (path.display().to_string(), files::read_text(path)?);
+        context.install(|| read(File::new(&origin, &text), context))
     }
 
     /// Reads and checks the text of a model file. Errors name `origin` as its place.
     pub fn parse(origin: &str, text: &str) -> Result<Self> {
-        let whole = || File { origin, text }.model(&Sections::default());
-        if text.len() < LARGE {
-            return whole();
-        }
-        // Only the whole text has the true place of a fault.
-        let (rest, sections) = take_sections(text);
-        File { origin, text: &rest }.model(&sections).or_else(|_| whole())
+        read(File::new(origin, text), &Context::default())
     }
-}
-
-/// `text` without what stands under each plain `[templates.NAME]` header, and those sections.
-fn take_sections(text: &str) -> (String, Sections<'_>) {
-    let (mut rest, mut sections) = (String::new(), Sections::default());
-    for (at, table) in text.split("\n[").enumerate() {
-        let (header, body) = table.split_once('\n').unwrap_or((table, ""));
-        let name = header.trim_end().strip_prefix("templates.").and_then(|name| name.strip_suffix(']'));
-        let plain =
-            name.filter(|name| at > 0 && name.bytes().all(|it| it.is_ascii_alphanumeric() || b"_-".contains(&it)));
-        rest += if at > 0 { "\n[" } else { "" };
-        rest += if plain.is_some() { header } else { table };
-        sections.extend(plain.map(|name| (name, body.trim_end())));
-    }
-    (rest, sections)
 }
 
 impl FromStr for Model {
@@ -73,127 +62,164 @@ impl FromStr for Model {
     }
 }
 
-impl File<'_> {
-    fn tree(self, text: &str) -> Result<DeTable<'_>> {
-        let afforded = Context::default().afford(TREE_BYTES * text.len() as f64, "parsing the model file");
-        afforded.map_err(|error| error.at(self.origin).help("give a large network as --nodes and --edges tables"))?;
-        DeTable::parse(text).map(Spanned::into_inner).map_err(|fault| {
-            self.fault(format!("this is not valid TOML: {}", fault.message()), fault.span().unwrap_or(0..0))
-                .help("a model file is TOML: put text, and names with spaces or accents, in double quotes")
-        })
+fn read(file: File, context: &Context) -> Result<Model> {
+    file.afford(MODEL_BYTES * file.text.len() as f64, context)?;
+    let cuts = cuts::cuts(file.text);
+    Joiner::new(file).read(&cuts, context).or_else(|error| {
+        // The fault may be a cut's: through a string, or between the tables of one template.
+        let fits = || file.afford(TREE_BYTES * file.text.len() as f64, context).is_ok();
+        match cuts.len() > 1 && error.kind() == ErrorKind::Input && fits() {
+            true => Joiner::new(file).read(&[Cut { span: 0..file.text.len(), in_nodes: false }], context),
+            false => Err(error),
+        }
+    })
+}
+
+/// Joins pieces into a model, and makes the checks that span them.
+struct Joiner<'a> {
+    file: File<'a>,
+    model: Model,
+    names: IndexSet<String, FxBuildHasher>,
+    /// What is left of each template's draft.
+    drafts: Vec<template::Links>,
+    labels: Vec<Span>,
+    nodes: Vec<Nodes>,
+}
+
+impl<'a> Joiner<'a> {
+    fn new(file: File<'a>) -> Self {
+        let (model, names, drafts, labels, nodes) = Default::default();
+        Self { file, model, names, drafts, labels, nodes }
     }
 
-    /// The keys of `section`, with the sub-tables in `value`.
-    fn joined<'i>(self, section: &'i str, value: &Value<'i>) -> Result<Value<'i>> {
-        let mut table = self.tree(section)?;
-        for (key, inner) in self.table(value)? {
-            if table.insert(key.clone(), inner.clone()).is_some() {
-                return Err(self.fault("duplicate key", key.span()));
+    fn read(mut self, cuts: &[Cut], context: &Context) -> Result<Model> {
+        let file = self.file;
+        // The first alone, so that a small file starts no thread; and then a few at a time, so that a fault ends it soon.
+        self.add(Piece::read(file, &cuts[0], context)?)?;
+        for wave in cuts[1..].chunks(128) {
+            context.proceed()?;
+            let pieces: Vec<_> = wave.par_iter().map(|cut| Piece::read(file, cut, context)).collect();
+            pieces.into_iter().try_for_each(|piece| self.add(piece?))?;
+        }
+        self.model.network = self.network()?;
+        for (template, links) in self.model.templates.iter_mut().zip(&self.drafts) {
+            template.shared = named(file, &self.model.network, &links.shared)?;
+        }
+        self.check_heard()?;
+        self.check_labels()?;
+        self.model.find_fault().map_err(|fault| self.locate(fault, cuts, context))?;
+        Ok(self.model)
+    }
+
+    fn add(&mut self, piece: Piece) -> Result<()> {
+        let model = &mut self.model;
+        model.bins = model.bins.take().or(piece.bins);
+        let symbols: Vec<Symbol> = piece.symbols.names().map(|name| model.symbols.intern(name)).collect();
+        for mut draft in piece.templates {
+            draft.renumber(&symbols);
+            let Draft { template, links } = draft;
+            if !self.names.insert(template.name.clone()) {
+                return Err(self.file.twice(&template.name, links.span));
+            }
+            model.templates.push(template);
+            self.drafts.push(links);
+        }
+        for (name, label, span) in piece.labels {
+            if model.labels.insert(name.clone(), label).is_some() {
+                return Err(self.file.twice(&name, span));
+            }
+            self.labels.push(span);
+        }
+        self.nodes.push(piece.nodes);
+        Ok(())
+    }
+
+    fn network(&self) -> Result<Network> {
+        let (file, mut network) = (self.file, Network::default());
+        network.reserve(self.nodes.iter().map(|nodes| nodes.settings.len()).sum());
+        for nodes in &self.nodes {
+            for ((name, span), (wanted, written), &(node, _)) in
+                izip!(nodes.names.iter(), nodes.templates.iter(), &nodes.settings)
+            {
+                let template = self.names.get_index_of(wanted).map(TemplateId::new).ok_or_else(|| {
+                    file.fault(format!("there is no template {wanted:?}"), written).suggest(wanted, &self.names)
+                })?;
+                if network.len() != network.add(name, Node { template, ..node })?.index() {
+                    return Err(file.twice(name, span));
+                }
             }
         }
-        Ok(Spanned::new(value.span(), DeValue::Table(table)))
-    }
-
-    fn model(self, sections: &Sections) -> Result<Model> {
-        let root = &self.tree(self.text)?;
-        let version = root.get("format").ok_or_else(|| {
-            self.fault("this is no model file: it has no `format`", 0..0).help("start the file with `format = 1`")
-        })?;
-        if self.amount(version)? != FORMAT as f64 {
-            return Err(self
-                .fault("unknown version of the model file", version.span())
-                .help("this ioanet reads `format = 1`"));
-        }
-        let [_, bins, templates, labels, nodes] =
-            self.fields(root, ["format", "bins", "templates", "labels", "nodes"])?;
-        let (templates, labels, nodes) = (self.entries(templates)?, self.entries(labels)?, self.entries(nodes)?);
-        let mut model = Model { bins: bins.map(|bins| self.bins(bins)).transpose()?, ..Model::default() };
-        model.network = self.network(&nodes, &templates)?;
-        let mut listens = vec![false; templates.len()];
-        for id in model.network.ids().filter(|&id| !model.network.sources(id).is_empty()) {
-            listens[model.network.node(id).template.index()] |= !model.network.node(id).direct;
-        }
-        let mut heard = Heard::default();
-        for ((name, (_, value)), listens) in templates.iter().zip(listens) {
-            let joined = sections.get(name.as_str()).map(|section| self.joined(section, value)).transpose()?;
-            let value = joined.as_ref().unwrap_or(value);
-            // A learned template may listen for an output that its data never showed.
-            let learned = value.get_ref().get("initial_seen").is_some();
-            let heard = (!learned && (listens || value.get_ref().get("aggregate").is_none())).then_some(&mut heard);
-            model.templates.push(template::read(self, name, value, &model.network, &mut model.symbols, heard)?);
-        }
-        self.check_heard(&model, heard)?;
-        for (name, (_, value)) in &labels {
-            let source = Source::new(&format!("label {name:?}"), &self.name(value)?);
-            let formula = source.condition().map_err(|error| self.relocate(&error, value))?;
-            model.labels.insert(name.clone(), Label { source, formula });
-        }
-        let mut resolver = Resolver::new(&model);
-        for (label, (_, value)) in model.labels.values().zip(labels.values()).filter(|_| !nodes.is_empty()) {
-            let mut constants = Constants::new();
-            label.formula.each_constant(&mut |name| _ = constants.insert(name.text.clone(), 0));
-            resolver
-                .condition(&label.formula, &label.source, &constants)
-                .map_err(|error| self.relocate(&error, value))?;
-        }
-        model.find_fault().map_err(|fault| {
-            let template = model.network.node(fault.node).template.index();
-            let place = fault.state.and_then(|state| {
-                let name = &model.templates[template].states[state].name;
-                let rows = Self::list(templates[template].1.get_ref().get("transitions"));
-                let from =
-                    |row: &&Value| row.get_ref().get("from").and_then(|from| from.get_ref().as_str()) == Some(name);
-                let declared =
-                    || Some(templates[template].1.get_ref().get("states")?.get_ref().get(name.as_str())?.span());
-                rows.iter().find(from).map(Spanned::span).or_else(declared)
-            });
-            self.locate(fault.error, place.unwrap_or_else(|| nodes[fault.node.index()].0.clone()))
-        })?;
-        Ok(model)
-    }
-
-    fn network(self, nodes: &Names<(Span, &Value)>, templates: &Names<(Span, &Value)>) -> Result<Network> {
-        let mut network = Network::default();
-        let mut inputs = Vec::with_capacity(nodes.len());
-        for (name, (_, value)) in nodes {
-            let [template, sources, direct, hidden] =
-                self.fields(self.table(value)?, ["template", "inputs", "direct", "hidden"])?;
-            let written = self.required(template, "template", value)?;
-            let wanted = self.name(written)?;
-            let template = templates.get_index_of(&*wanted).map(TemplateId::new).ok_or_else(|| {
-                self.fault(format!("there is no template {wanted:?}"), written.span())
-                    .suggest(&wanted, templates.keys())
-            })?;
-            network.add(name, Node { template, direct: self.flag(direct)?, hidden: self.flag(hidden)? })?;
-            inputs.push(Self::list(sources));
-        }
-        let mut edges = Vec::new();
-        for (target, sources) in network.ids().zip(inputs) {
-            for source in sources {
-                edges.push((self.node(source, &network)?, target));
-            }
+        let find = |nodes: &Nodes| nodes.sources.iter().map(|(name, _)| network.find(name)).collect::<Option<Vec<_>>>();
+        let found: Vec<_> = match &self.nodes[..] {
+            [only] => vec![find(only)],
+            all => all.par_iter().map(find).collect(),
+        };
+        let (mut edges, mut targets) = (Vec::new(), network.ids());
+        for (nodes, found) in self.nodes.iter().zip(found) {
+            let sources = found.map_or_else(|| named(file, &network, &nodes.sources), Ok)?;
+            let targets =
+                nodes.settings.iter().zip(&mut targets).flat_map(|(it, node)| std::iter::repeat_n(node, it.1 as usize));
+            edges.extend(targets.zip(sources).map(|(target, source)| (source, target)));
         }
         network.connect(&edges);
         Ok(network)
     }
 
-    pub(super) fn node(self, value: &Value, network: &Network) -> Result<NodeId> {
-        network.named(&self.name(value)?).map_err(|error| self.locate(error, value.span()))
-    }
-
     /// A name that a row or an aggregate listens for must be one that something can say.
-    fn check_heard(self, model: &Model, heard: Heard) -> Result<()> {
-        if model.templates.iter().any(|template| template.states.is_empty()) {
+    fn check_heard(&self) -> Result<()> {
+        let model @ Model { network, templates, symbols, .. } = &self.model;
+        if templates.iter().any(|template| template.states.is_empty()) {
             return Ok(());
         }
-        let mut said = vec![false; model.symbols.names().len()];
-        model.templates.iter().flat_map(|it| &it.states).for_each(|state| said[state.output.index()] = true);
-        let observable = model.bins.iter().flat_map(Bins::names).filter_map(|name| model.symbols.find(name));
+        let mut said = vec![false; symbols.names().len()];
+        templates.iter().flat_map(|it| &it.states).for_each(|state| said[state.output.index()] = true);
+        let observable = model.bins.iter().flat_map(Bins::names).filter_map(|name| symbols.find(name));
         observable.for_each(|symbol| said[symbol.index()] = true);
-        heard.into_iter().find(|(symbol, _)| !said[symbol.index()]).map_or(Ok(()), |(symbol, span)| {
-            let name = &model.symbols[symbol];
-            let outputs = model.symbols.names().zip(said).filter(|&(_, said)| said).map(|(name, _)| name);
-            Err(self.fault(format!("no template has the output {name:?}"), span).suggest(name, outputs))
+        let mut listens = vec![false; templates.len()];
+        for id in network.ids().filter(|&id| !network.sources(id).is_empty()) {
+            listens[network.node(id).template.index()] |= !network.node(id).direct;
+        }
+        // A learned template may listen for an output that its data never showed.
+        let heard = izip!(templates, &self.drafts, listens)
+            .filter(|&(template, _, listens)| {
+                template.initial_seen.is_none() && (listens || template.aggregates.is_empty())
+            })
+            .flat_map(|(_, links, _)| &links.heard);
+        { heard }.find(|(symbol, _)| !said[symbol.index()]).map_or(Ok(()), |(symbol, span)| {
+            let name = &symbols[*symbol];
+            let outputs = symbols.names().zip(&said).filter(|&(_, &said)| said).map(|(name, _)| name);
+            Err(self.file.fault(format!("no template has the output {name:?}"), span.clone()).suggest(name, outputs))
         })
     }
+
+    fn check_labels(&self) -> Result<()> {
+        let mut resolver = Resolver::new(&self.model);
+        for (label, span) in self.model.labels.values().zip(&self.labels).filter(|_| !self.model.network.is_empty()) {
+            let mut constants = Constants::new();
+            label.formula.each_constant(&mut |name| _ = constants.insert(name.text.clone(), 0));
+            let resolved = resolver.condition(&label.formula, &label.source, &constants);
+            resolved.map_err(|error| self.file.relocate(&error, span.clone()))?;
+        }
+        Ok(())
+    }
+
+    /// The error of `fault`, at the first row of its state, or else at its node.
+    fn locate(&self, fault: Fault, cuts: &[Cut], context: &Context) -> Error {
+        let id = self.model.network.node(fault.node).template;
+        let row = fault.state.and_then(|state| {
+            let (template, span) = (&self.model.templates[id], &self.drafts[id.index()].span);
+            let cut = cuts.iter().find(|cut| cut.span.contains(&span.start))?;
+            let (file, root) = self.file.tree(cut.span.clone(), context).ok()?;
+            let mut templates = file.entries(root.get("templates")?.get_ref().as_table());
+            let (_, _, value) = templates.find(|(name, ..)| *name == template.name)?;
+            Some(file.in_whole(template::place_of_state(file, value, &template.states[state].name)?))
+        });
+        let node = || self.nodes.iter().flat_map(|nodes| nodes.names.iter()).nth(fault.node.index()).map(|it| it.1);
+        self.file.locate(fault.error, row.or_else(node).unwrap_or_default())
+    }
+}
+
+/// The nodes with these `names`.
+fn named(file: File, network: &Network, names: &Mentions) -> Result<Vec<NodeId>> {
+    names.iter().map(|(name, span)| network.named(name).map_err(|error| file.locate(error, span))).collect()
 }

@@ -1,63 +1,99 @@
 //! Reads one template, and checks all that concerns it alone.
 
-use indexmap::IndexMap;
-use rustc_hash::{FxBuildHasher, FxHashMap, FxHashSet};
+use std::borrow::Cow;
 
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::Mentions;
 use super::values::{File, Value};
 use crate::error::{Error, Result};
 use crate::limits;
-use crate::model::{Aggregate, Network, Next, Row, State, StateId, Symbol, Symbols, Template};
+use crate::model::{Aggregate, Next, Row, State, StateId, Symbol, Symbols, Template};
 use crate::syntax::{Span, normalised};
 
 /// How far the probabilities of a row may miss 1.
 const TOLERANCE: f64 = 1e-6;
 
-/// Outputs that templates listen for, and where each first stands.
-pub type Heard = IndexMap<Symbol, Span, FxBuildHasher>;
+/// A template, with the symbols of its piece, and without its shared nodes.
+pub struct Draft {
+    pub template: Template,
+    pub links: Links,
+}
 
-/// The template `name` in `value`. What it listens for is added to `heard`.
-pub fn read(
-    file: File,
-    name: &str,
-    value: &Value,
-    network: &Network,
-    symbols: &mut Symbols,
-    heard: Option<&mut Heard>,
-) -> Result<Template> {
+/// What ties a template to the rest of the file. The spans are in the whole of that.
+#[derive(Default)]
+pub struct Links {
+    /// Where its name stands.
+    pub span: Span,
+    pub shared: Mentions,
+    /// The outputs that it listens for, and where each first stands.
+    pub heard: Vec<(Symbol, Span)>,
+}
+
+impl Draft {
+    /// Replaces each symbol by the one at its position in `symbols`.
+    pub fn renumber(&mut self, symbols: &[Symbol]) {
+        if symbols.iter().enumerate().all(|(at, symbol)| symbol.index() == at) {
+            return;
+        }
+        let Template { aggregates, states, .. } = &mut self.template;
+        let counted = aggregates.iter_mut().flat_map(|it| it.of.iter_mut().chain(&mut it.names));
+        let said =
+            states.iter_mut().flat_map(|it| it.rows.iter_mut().flat_map(|row| &mut row.on).chain([&mut it.output]));
+        let heard = self.links.heard.iter_mut().map(|heard| &mut heard.0);
+        counted.chain(said).chain(heard).for_each(|symbol| *symbol = symbols[symbol.index()]);
+    }
+}
+
+/// The template in `value`, whose `name` stands at `span`.
+pub fn read(file: File, name: &str, span: Span, value: &Value, symbols: &mut Symbols) -> Result<Draft> {
     let template = Template { name: name.into(), ..Template::default() };
-    let mut reader = Reader { file, symbols, heard, states: FxHashMap::default(), template };
-    reader.read(value, network)?;
-    Ok(reader.template)
+    let links = Links { span: file.in_whole(span), ..Links::default() };
+    let mut reader =
+        Reader { file, symbols, heard: FxHashSet::default(), states: FxHashMap::default(), template, links };
+    reader.read(value)?;
+    Ok(Draft { template: reader.template, links: reader.links })
+}
+
+/// Where the first row of a state stands in the template `value`, or else the state itself.
+pub fn place_of_state(file: File, value: &Value, state: &str) -> Option<Span> {
+    let is_from =
+        |row: &&Value| row.get_ref().get("from").is_some_and(|from| file.name(from).is_ok_and(|name| name == state));
+    let declared =
+        || Some(file.entries(value.get_ref().get("states")?.get_ref().as_table()).find(|it| it.0 == state)?.2);
+    File::list(value.get_ref().get("transitions")).iter().find(is_from).or_else(declared).map(Value::span)
 }
 
 struct Reader<'a> {
     file: File<'a>,
     symbols: &'a mut Symbols,
-    heard: Option<&'a mut Heard>,
-    states: FxHashMap<String, StateId>,
+    heard: FxHashSet<Symbol>,
+    states: FxHashMap<Cow<'a, str>, StateId>,
     template: Template,
+    links: Links,
 }
 
-impl Reader<'_> {
-    fn read(&mut self, value: &Value, network: &Network) -> Result<()> {
+impl<'a> Reader<'a> {
+    fn read(&mut self, value: &'a Value) -> Result<()> {
         let file = self.file;
         let keys = ["aggregate", "shared", "initial", "initial_seen", "states", "transitions"];
         let [aggregates, shared, initial, initial_seen, states, rows] = file.fields(file.table(value)?, keys)?;
         for aggregate in File::list(aggregates) {
             self.aggregate(aggregate)?;
         }
-        self.template.shared = File::list(shared).iter().map(|node| file.node(node, network)).collect::<Result<_>>()?;
-        for (name, (span, output)) in file.entries(states)? {
+        for node in File::list(shared) {
+            self.links.shared.push(&file.name(node)?, file.in_whole(node.span()));
+        }
+        for (name, span, output) in file.entries(states.map(|states| file.table(states)).transpose()?) {
             if self.states.len() == limits::STATES {
                 let message = format!("the template has more than the limit of {} states", limits::STATES);
                 return Err(file.locate(Error::limit(message).help("split it into several nodes"), span));
             }
-            self.states.insert(name.clone(), StateId::new(self.states.len()));
-            self.template.states.push(State {
-                name,
-                output: self.symbols.intern(&file.name(output)?),
-                rows: Vec::new(),
-            });
+            if self.states.insert(name.clone(), StateId::new(self.states.len())).is_some() {
+                return Err(file.twice(&name, span));
+            }
+            let output = self.symbols.intern(&file.name(output)?);
+            self.template.states.push(State { name: name.into(), output, rows: Vec::new() });
         }
         if self.states.is_empty() && initial.is_none() && File::list(rows).is_empty() {
             return Ok(());
@@ -76,13 +112,15 @@ impl Reader<'_> {
             }
             self.template.states[from].rows.push(row);
         }
+        self.template.states.shrink_to_fit();
+        self.template.states.iter_mut().for_each(|state| state.rows.shrink_to_fit());
         Ok(())
     }
 
     fn listen(&mut self, value: &Value) -> Result<Symbol> {
         let symbol = self.symbols.intern(&self.file.name(value)?);
-        if let Some(heard) = &mut self.heard {
-            heard.entry(symbol).or_insert(value.span());
+        if self.heard.insert(symbol) {
+            self.links.heard.push((symbol, self.file.in_whole(value.span())));
         }
         Ok(symbol)
     }
@@ -113,7 +151,7 @@ impl Reader<'_> {
         let [from, on, to, choose, seen] = file.fields(file.table(value)?, ["from", "on", "to", "choose", "seen"])?;
         let from = file.required(from, "from", value)?;
         let from = self.state(&file.name(from)?, from.span())?;
-        let (aggregates, shared) = (self.template.aggregates.len(), self.template.shared.len());
+        let (aggregates, shared) = (self.template.aggregates.len(), self.links.shared.iter().len());
         let parts = File::list(on);
         if let Some(on) = on
             && !parts.is_empty()

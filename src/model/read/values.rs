@@ -2,41 +2,75 @@
 
 use std::borrow::Cow;
 
-use indexmap::IndexMap;
-use rustc_hash::FxBuildHasher;
 use toml::Spanned;
 use toml::de::{DeTable, DeValue};
 
+use crate::context::Context;
 use crate::error::{Error, ErrorKind, Result};
 use crate::syntax::{Bins, Span, normalised};
 
 pub type Value<'a> = Spanned<DeValue<'a>>;
-pub type Names<T> = IndexMap<String, T, FxBuildHasher>;
+
+/// The memory of a TOML tree, for each byte of its text.
+pub const TREE_BYTES: f64 = 42.0;
 
 /// The text being read, with typed access to its values.
 #[derive(Clone, Copy)]
 pub struct File<'a> {
-    pub origin: &'a str,
+    origin: &'a str,
     pub text: &'a str,
+    /// Where the piece starts that the spans of values are in.
+    start: usize,
 }
 
-impl File<'_> {
+impl<'a> File<'a> {
+    pub fn new(origin: &'a str, text: &'a str) -> Self {
+        Self { origin, text, start: 0 }
+    }
+
+    /// Parses a piece of the text, and gives the file to read its values with.
+    pub fn tree(self, piece: Span, context: &Context) -> Result<(Self, DeTable<'a>)> {
+        self.afford(TREE_BYTES * piece.len() as f64, context)?;
+        let file = Self { start: piece.start, ..self };
+        let root = DeTable::parse(&self.text[piece]).map_err(|fault| {
+            file.fault(format!("this is not valid TOML: {}", fault.message()), fault.span().unwrap_or(0..0))
+                .help("a model file is TOML: put text, and names with spaces or accents, in double quotes")
+        })?;
+        Ok((file, root.into_inner()))
+    }
+
+    pub fn afford(self, bytes: f64, context: &Context) -> Result<()> {
+        let afforded = context.afford(bytes, "reading the model file");
+        afforded.map_err(|error| error.at(self.origin).help("give a large network as --nodes and --edges tables"))
+    }
+
+    /// Where a `span` of the piece is in the whole text.
+    pub fn in_whole(self, span: Span) -> Span {
+        self.start + span.start..self.start + span.end
+    }
+
     pub fn fault(self, message: impl Into<String>, span: Span) -> Error {
         self.locate(Error::input(message), span)
     }
 
     pub fn locate(self, error: Error, span: Span) -> Error {
-        error.in_text(self.origin, self.text, span)
+        error.in_text(self.origin, self.text, self.in_whole(span))
+    }
+
+    /// The error for a second key with this `name`.
+    pub fn twice(self, name: &str, span: Span) -> Error {
+        self.fault(format!("{name:?} stands twice, perhaps with its accents encoded in two ways"), span)
+            .help("remove or rename one")
     }
 
     /// Moves an error that was found inside a string to where that string stands in the file.
-    pub fn relocate(self, error: &Error, value: &Value) -> Error {
+    pub fn relocate(self, error: &Error, span: Span) -> Error {
         let moved = if error.kind() == ErrorKind::Limit {
             Error::limit(error.message())
         } else {
             Error::input(error.message())
         };
-        self.locate(error.remedy().into_iter().fold(moved, Error::help), value.span())
+        self.locate(error.remedy().into_iter().fold(moved, Error::help), span)
     }
 
     fn mistyped(self, value: &Value, wanted: &str) -> Error {
@@ -102,19 +136,14 @@ impl File<'_> {
     }
 
     pub fn bins(self, value: &Value) -> Result<Bins> {
-        self.name(value)?.parse().map_err(|error| self.relocate(&error, value))
+        self.name(value)?.parse().map_err(|error| self.relocate(&error, value.span()))
     }
 
-    /// The entries of a table whose keys are names.
-    pub fn entries<'v, 'i>(self, table: Option<&'v Value<'i>>) -> Result<Names<(Span, &'v Value<'i>)>> {
-        let table = table.map(|table| self.table(table)).transpose()?;
-        let mut entries = Names::with_capacity_and_hasher(table.map_or(0, DeTable::len), FxBuildHasher);
-        for (key, value) in table.into_iter().flatten() {
-            if entries.insert(normalised(key.get_ref()).into(), (key.span(), value)).is_some() {
-                let message = format!("{:?} stands twice, with its accents encoded in two ways", key.get_ref());
-                return Err(self.fault(message, key.span()).help("remove or rename one"));
-            }
-        }
-        Ok(entries)
+    /// The entries of a table whose keys are names, each with the span of its key.
+    pub fn entries<'v, 'i>(
+        self,
+        table: Option<&'v DeTable<'i>>,
+    ) -> impl Iterator<Item = (Cow<'v, str>, Span, &'v Value<'i>)> {
+        table.into_iter().flatten().map(|(key, value)| (normalised(key.get_ref()), key.span(), value))
     }
 }
