@@ -36,7 +36,7 @@ impl<'a> Ear<'a> {
 
     /// The nodes whose outputs are parts of the input, each after its position.
     #[inline]
-    fn spoken(self) -> impl Iterator<Item = (usize, NodeId)> {
+    pub fn spoken(self) -> impl Iterator<Item = (usize, NodeId)> {
         let sources = if self.aggregates.is_empty() { self.sources } else { &[] };
         (self.aggregates.len()..).zip(sources.iter().chain(self.shared).copied())
     }

@@ -26,16 +26,12 @@ pub fn replay(model: &Model, observations: &Observations, row: Option<usize>, co
         .help("fill in its cells, or give the start with --start"));
     }
     let filter = Filter::new(model, &columns)?;
-    let mut pass = filter.begin(run.rows.start);
-    let mut impossible = 0;
-    loop {
-        impossible += pass.cells.iter().filter(|cell| cell.impossible).count();
-        if pass.row == last {
-            break;
-        }
-        context.progress("replaying", (pass.row - run.rows.start) as u64, (last - run.rows.start) as u64)?;
-        pass.advance();
-    }
+    let (mut pass, rows, mut impossible, mut done) = (filter.pass(), run.rows.start..last + 1, 0, 0);
+    let progress = |more| {
+        done += more as u64;
+        context.progress("replaying", done, rows.len() as u64)
+    };
+    pass.follow(rows.clone(), |_, _| impossible += 1, progress)?;
     if impossible > 0 {
         context.note(format!(
             "the model calls {impossible} of the replayed cells impossible, and went on from a state with that output; \

@@ -5,10 +5,11 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use comfy_table::{CellAlignment, Table, presets};
+use itertools::Itertools;
 use rayon::prelude::*;
 use serde::Serialize;
 
-use super::filter::Filter;
+use super::filter::{Filter, Sum};
 use super::{Columns, Observations};
 use crate::context::Context;
 use crate::error::{Error, Result};
@@ -69,21 +70,6 @@ pub fn score(model: &Model, observations: &Observations, context: &Context) -> R
     })
 }
 
-#[derive(Clone, Copy, Default)]
-struct Sum {
-    log: f64,
-    cells: u64,
-    impossible: u64,
-}
-
-impl Sum {
-    fn add(&mut self, other: Self) {
-        self.log += other.log;
-        self.cells += other.cells;
-        self.impossible += other.impossible;
-    }
-}
-
 /// The score of one range of rows in each run, given the rows before it; `None` if those hold no observed cell.
 pub(super) fn score_rows(
     model: &Model,
@@ -96,34 +82,37 @@ pub(super) fn score_rows(
     let columns = Columns::bind(model, observations, context)?;
     let filter = Filter::new(model, &columns)?;
     let nodes: Vec<_> = model.network.observed().collect();
-    let (done, stride) = (AtomicU64::new(0), (1 << 16) / nodes.len().max(1) + 1);
+    let done = AtomicU64::new(0);
+    let progress = |rows: usize| {
+        let done = done.fetch_add(rows as u64, Ordering::Relaxed) + rows as u64;
+        context.progress("scoring", done, observations.rows() as u64)
+    };
     // Batches depend on the data alone, so sums come out the same on any number of threads.
-    let batch = observations.runs.len().div_ceil(64).max(1);
+    let batch = observations.runs.len().div_ceil((observations.rows() / 256).clamp(1, 64)).max(1);
     let batches = observations.runs.par_chunks(batch).zip(scored.par_chunks(batch)).map(|(runs, scored)| {
-        let (mut sums, mut listed) = (vec![Sum::default(); nodes.len()], Vec::new());
-        for (run, scored) in runs.iter().zip(scored).filter(|(_, scored)| !scored.is_empty()) {
-            let mut pass = filter.begin(run.rows.start);
-            for row in run.rows.start..scored.end {
-                if row > run.rows.start {
-                    pass.advance();
+        let (mut pass, mut sums, mut listed) = (filter.pass(), vec![Sum::default(); nodes.len()], Vec::new());
+        // Each is the first row to follow, and the rows to score. Neighbours that are scored whole become one.
+        let parts = runs
+            .iter()
+            .zip(scored)
+            .filter(|(_, rows)| !rows.is_empty())
+            .map(|(run, rows)| (run.rows.start, rows.clone()));
+        let parts =
+            parts.coalesce(|a, b| if a.1.end == b.1.start { Ok((a.0, a.1.start..b.1.end)) } else { Err((a, b)) });
+        for (first, rows) in parts {
+            pass.follow(first..rows.start, |_, _| {}, progress)?;
+            let list = |row, node| {
+                if listed.len() < LISTED {
+                    let run = &runs[runs.partition_point(|run| run.rows.end <= row)];
+                    listed.push(ImpossibleStep {
+                        run: run.name.clone(),
+                        step: row - run.rows.start,
+                        node: model.network.name(node).into(),
+                        output: observations.outputs[usize::from(columns.cells(node)[row])].clone(),
+                    });
                 }
-                if row % stride == 0 {
-                    let done = done.fetch_add(stride as u64, Ordering::Relaxed);
-                    context.progress("scoring", done, observations.rows() as u64)?;
-                }
-                for ((cell, sum), &node) in pass.cells.iter().zip(&mut sums).zip(&nodes) {
-                    let Some(log) = cell.log.filter(|_| row >= scored.start) else { continue };
-                    sum.add(Sum { log, cells: 1, impossible: cell.impossible.into() });
-                    if cell.impossible && listed.len() < LISTED {
-                        listed.push(ImpossibleStep {
-                            run: run.name.clone(),
-                            step: row - run.rows.start,
-                            node: model.network.name(node).into(),
-                            output: observations.outputs[usize::from(columns.cells(node)[row])].clone(),
-                        });
-                    }
-                }
-            }
+            };
+            sums.iter_mut().zip(pass.follow(rows, list, progress)?).for_each(|(sum, part)| sum.add(part));
         }
         Ok((sums, listed))
     });

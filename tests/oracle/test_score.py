@@ -41,12 +41,30 @@ def score(ioanet, folder, model, runs):
 def test_scores_equal_the_reference(ioanet, tmp_path, seed, driver):
     model = with_driver(workloads.mixed(4, seed), seed) if driver else workloads.mixed(4, seed)
     runs = network.simulate(model, [1, 2, 30, 60], seed)
+    clean = score(ioanet, tmp_path, model, runs)
+    assert clean["log_likelihood_per_step"] == pytest.approx(network.score(model, runs), abs=1e-9)
     # Random outputs in one column make steps that the model calls impossible.
     runs[2]["n1"] = random.Random(seed).choices("ab", k=30)
     result = score(ioanet, tmp_path, model, runs)
     assert result["log_likelihood_per_step"] == pytest.approx(network.score(model, runs), abs=1e-9)
     by_node = sum(node["log_likelihood_per_step"] * node["cells"] for node in result["nodes"])
     assert by_node == pytest.approx(result["log_likelihood"], abs=1e-9)
+
+
+@pytest.mark.parametrize("driver", [False, True])
+@pytest.mark.parametrize("seed", range(12))
+def test_stretches_of_complete_rows_score_as_single_rows_do(ioanet, tmp_path, seed, driver):
+    """With one more node, which is never seen, no row is complete."""
+    model = with_driver(workloads.mixed(4, seed), seed) if driver else workloads.mixed(4, seed)
+    runs = network.simulate(model, [3, 1, 2500, 2, 7], seed)
+    runs[2]["n2"][700:703] = [""] * 3
+    whole = score(ioanet, tmp_path, model, runs)
+    rows = [{"from": "s", "to": "s"}]
+    model["templates"]["idle"] = {"initial": "s", "states": {"s": "s"}, "transitions": rows}
+    model["nodes"]["unseen"] = {"template": "idle"}
+    by_row = score(ioanet, tmp_path, model, [run | {"unseen": [""] * len(run["n1"])} for run in runs])
+    means = [[node["log_likelihood_per_step"] for node in result["nodes"] if node["cells"]] for result in (whole, by_row)]
+    assert means[0] == pytest.approx(means[1], abs=1e-11)
 
 
 @pytest.mark.parametrize("seed", range(5))
