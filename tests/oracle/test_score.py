@@ -58,6 +58,8 @@ def test_stretches_of_complete_rows_score_as_single_rows_do(ioanet, tmp_path, se
     model = with_driver(workloads.mixed(4, seed), seed) if driver else workloads.mixed(4, seed)
     runs = network.simulate(model, [3, 1, 2500, 2, 7], seed)
     runs[2]["n2"][700:703] = [""] * 3
+    runs[2]["n1"][2000:2040] = random.Random(seed).choices("abz", k=40)
+    runs[4]["n3"][0] = "z"
     whole = score(ioanet, tmp_path, model, runs)
     rows = [{"from": "s", "to": "s"}]
     model["templates"]["idle"] = {"initial": "s", "states": {"s": "s"}, "transitions": rows}
@@ -65,6 +67,7 @@ def test_stretches_of_complete_rows_score_as_single_rows_do(ioanet, tmp_path, se
     by_row = score(ioanet, tmp_path, model, [run | {"unseen": [""] * len(run["n1"])} for run in runs])
     means = [[node["log_likelihood_per_step"] for node in result["nodes"] if node["cells"]] for result in (whole, by_row)]
     assert means[0] == pytest.approx(means[1], abs=1e-11)
+    assert (whole["impossible"], whole["impossible_steps"]) == (by_row["impossible"], by_row["impossible_steps"])
 
 
 @pytest.mark.parametrize("seed", range(5))

@@ -223,7 +223,12 @@ impl Pass<'_> {
                 if row >= tried && (starts[at] || (!gaps[at - 1] && self.beliefs.iter().all(|it| it.len() == 1))) {
                     tried = row + gaps[at..].iter().take_while(|&&gap| !gap).count();
                     let stretch = Stretch { rows: row..tried, starts: &starts[at..tried - before] };
-                    if tried - row >= SHORTEST_STRETCH && self.stride(&stretch, &mut sums).is_some() {
+                    if tried - row >= SHORTEST_STRETCH
+                        && let Some(cells) = self.stride(&stretch, &mut sums)
+                    {
+                        cells
+                            .into_iter()
+                            .for_each(|(offset, listener)| impossible(row + offset, listeners[listener].node));
                         row = tried;
                         continue;
                     }

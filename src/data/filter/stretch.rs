@@ -53,18 +53,22 @@ pub(super) struct Stretch<'a> {
     pub starts: &'a [bool],
 }
 
-/// The input before each row of a stretch, and what the sources count towards it.
+/// What is worked out for one node along a stretch.
 #[derive(Default)]
-struct Inputs {
+struct Scratch {
+    /// The input before each row.
     numbers: Vec<u32>,
+    /// What the sources count towards an aggregate, and what each such count adds to the input.
     counts: Vec<u32>,
     bins: Vec<u32>,
+    /// The offsets of its impossible cells.
+    impossible: Vec<usize>,
 }
 
 impl Filter<'_> {
     /// Sets the input of `listener` before each row of `stretch`, but for the driver's part, and moves its totals on.
-    fn hear(&self, listener: &Listener, coded: &Coded, stretch: &Stretch, totals: &mut [u32], inputs: &mut Inputs) {
-        let Inputs { numbers, counts, bins } = inputs;
+    fn hear(&self, listener: &Listener, coded: &Coded, stretch: &Stretch, totals: &mut [u32], scratch: &mut Scratch) {
+        let Scratch { numbers, counts, bins, .. } = scratch;
         let (Listener { ear, .. }, lookup) = (listener, &self.tables[listener.table].lookup);
         let skipped = usize::from(stretch.starts[0]);
         let heard = |node| self.columns.cells(node).get(stretch.rows.start + skipped - 1..stretch.rows.end - 1);
@@ -102,20 +106,21 @@ impl Filter<'_> {
     }
 
     /// Moves `local` along `stretch`, and tells `take` the log-likelihood at each offset under each of the `regimes`.
-    /// It stops at an impossible cell.
+    /// It stops where a run starts with an output that no state has, which leaves the state in doubt.
     #[inline(always)]
     fn walk(
         &self,
         listener: &Listener,
         (coded, regimes): (&Coded, &[u32]),
-        (stretch, inputs): (&Stretch, &mut Inputs),
+        (stretch, scratch): (&Stretch, &mut Scratch),
         local: &Local,
         mut take: impl FnMut(usize, usize, f64),
     ) -> Option<Local> {
         let (table, Local { mut state, mut totals }) = (&self.tables[listener.table], local.clone());
-        self.hear(listener, coded, stretch, &mut totals, inputs);
+        self.hear(listener, coded, stretch, &mut totals, scratch);
+        scratch.impossible.clear();
         let (cells, no_row) = (&self.columns.cells(listener.node)[stretch.rows.clone()], table.rows.len() as u32);
-        for (offset, &cell, &input, &is_start) in izip!(0.., cells, &inputs.numbers, stretch.starts) {
+        for (offset, &cell, &input, &is_start) in izip!(0.., cells, &scratch.numbers, stretch.starts) {
             let mut next = 0;
             for (regime, &added) in regimes.iter().enumerate() {
                 let row = if is_start { no_row + 1 } else { table.lookup.index(state, input + added).min(no_row) };
@@ -123,23 +128,31 @@ impl Filter<'_> {
                 next = next.max(found.next);
                 take(offset, regime, found.log);
             }
-            state = StateId(next.checked_sub(1)?);
+            state = match next.checked_sub(1) {
+                Some(next) => StateId(next),
+                None => {
+                    std::hint::cold_path();
+                    scratch.impossible.push(offset);
+                    let showing = table.first_with.get(&self.columns.symbols()[usize::from(cell)]);
+                    showing.copied().or((!is_start).then_some(state))?
+                }
+            };
         }
         Some(Local { state, totals })
     }
 }
 
 impl Pass<'_> {
-    /// Takes in `stretch` from states that are certain, and adds its cells to `sums`. With an impossible cell in it,
-    /// nothing changes.
-    pub(super) fn stride(&mut self, stretch: &Stretch, sums: &mut [Sum]) -> Option<()> {
+    /// Takes in `stretch` from states that are certain, adds its cells to `sums`, and gives the offset and the listener
+    /// of each impossible one. If a state falls into doubt, nothing changes.
+    pub(super) fn stride(&mut self, stretch: &Stretch, sums: &mut [Sum]) -> Option<Vec<(usize, usize)>> {
         let (filter, length, regimes) = (self.filter, stretch.rows.len(), self.regimes.len());
-        let (coded, mut inputs) = (filter.coded.as_ref()?, Inputs::default());
+        let (coded, mut scratch) = (filter.coded.as_ref()?, Scratch::default());
         let (mut locals, mut logs) = (Vec::with_capacity(sums.len()), Vec::with_capacity(sums.len()));
         // First the log-likelihood of each row under each regime, and then the probability of that regime.
-        let mut weights = vec![0.0; length * regimes];
+        let (mut weights, mut impossible) = (vec![0.0; length * regimes], Vec::new());
         for (listener, belief) in filter.listeners.iter().zip(&self.beliefs) {
-            let (coded, along, mut sum) = (&coded[listener.table], (stretch, &mut inputs), 0.0);
+            let (coded, along, mut sum) = (&coded[listener.table], (stretch, &mut scratch), 0.0);
             locals.push(match listener.regimes[..] {
                 [only] => filter.walk(listener, (coded, &[only]), along, &belief[0].0, |_, _, log| sum += log)?,
                 _ => {
@@ -148,6 +161,7 @@ impl Pass<'_> {
                     })?
                 }
             });
+            impossible.extend(scratch.impossible.iter().map(|&offset| (offset, logs.len())));
             logs.push(sum);
         }
         if regimes > 1 {
@@ -160,7 +174,7 @@ impl Pass<'_> {
                 }
             }
             for (listener, belief, sum) in izip!(&filter.listeners, &self.beliefs, &mut logs) {
-                let (coded, along) = ((&coded[listener.table], &listener.regimes[..]), (stretch, &mut inputs));
+                let (coded, along) = ((&coded[listener.table], &listener.regimes[..]), (stretch, &mut scratch));
                 filter.walk(listener, coded, along, &belief[0].0, |offset, regime, log| {
                     *sum += log * weights[offset * regimes + regime];
                 });
@@ -168,11 +182,13 @@ impl Pass<'_> {
             let share = (all - logs.iter().sum::<f64>()) / logs.len() as f64;
             logs.iter_mut().for_each(|log| *log += share);
         }
+        impossible.iter().for_each(|&(_, listener)| sums[listener].impossible += 1);
+        impossible.sort_unstable();
         for (belief, local, sum, log) in izip!(&mut self.beliefs, locals, sums, logs) {
             belief.clear();
             belief.push((local, 1.0));
             sum.add(Sum { log, cells: length as u64, impossible: 0 });
         }
-        Some(())
+        Some(impossible)
     }
 }
