@@ -70,7 +70,10 @@ impl Learn {
             let (network, observations) = data::read_traces(&self.observations, context)?;
             crate::learn(&observations, &network, &options, context)?
         } else {
-            let (table, network) = (self.observations.as_path().into(), self.network.map(Model::load).transpose()?);
+            let (table, network) = (
+                self.observations.as_path().into(),
+                self.network.map(|path| Model::load_with(path, context)).transpose()?,
+            );
             crate::learn_table(&table, network, &self.wiring.wiring(), &self.reading.options(), &options, context)?
         };
         learned.model.save(&self.output)?;

@@ -36,14 +36,19 @@ impl Condition {
     pub fn count(mut terms: Vec<Self>, least: i64, most: i64) -> Self {
         let certain = terms.iter().filter(|term| **term == Self::Constant(true)).count() as i64;
         terms.retain(|term| !matches!(term, Self::Constant(_)));
+        Self::count_open(terms.into(), least.saturating_sub(certain), most.saturating_sub(certain))
+    }
+
+    /// The same, for `terms` of which none is `Constant`.
+    fn count_open(terms: Arc<[Self]>, least: i64, most: i64) -> Self {
         let all = terms.len() as i64;
-        let (least, most) = (least.saturating_sub(certain).max(0), most.saturating_sub(certain).min(all));
+        let (least, most) = (least.max(0), most.min(all));
         match &terms[..] {
             _ if least > most => Self::Constant(false),
             _ if least == 0 && most == all => Self::Constant(true),
             [only] if least == 1 => only.clone(),
             [only] => !only.clone(),
-            _ => Self::Count { terms: terms.into(), least: least as u32, most: most as u32 },
+            _ => Self::Count { terms, least: least as u32, most: most as u32 },
         }
     }
 
@@ -95,6 +100,22 @@ impl std::ops::Not for Condition {
             Self::Not(inner) => Arc::unwrap_or_clone(inner),
             other => Self::Not(Arc::new(other)),
         }
+    }
+}
+
+impl Model {
+    /// For each label, whether it fits the network. It may name a node or an output that rewiring or learning took away.
+    pub(crate) fn label_checks(&self) -> impl Iterator<Item = Result<()>> {
+        let mut resolver = Resolver::new(self);
+        self.labels.values().map(move |label| {
+            let mut constants = Constants::new();
+            label.formula.each_constant(&mut |name| _ = constants.insert(name.text.clone(), 0));
+            if self.network.is_empty() {
+                Ok(())
+            } else {
+                resolver.condition(&label.formula, &label.source, &constants).map(drop)
+            }
+        })
     }
 }
 
@@ -163,15 +184,13 @@ impl<'a> Resolver<'a> {
                     Comparison::AtLeast => (n, i64::MAX),
                     Comparison::Greater => (n.saturating_add(1), i64::MAX),
                 };
-                if let Counted::Output(output) = counted {
-                    terms = self.showing(output, source, constants)?;
-                }
-                let mut count = Condition::count(terms, least, most);
-                if let (Counted::Output(_), Condition::Count { terms, .. }) = (counted, &mut count)
-                    && let Some(shared) = self.showing.values().find(|shared| *shared == terms)
-                {
-                    *terms = shared.clone();
-                }
+                let count = match counted {
+                    Counted::Output(name) if let Some(terms) = self.showing(name) => {
+                        Condition::count_open(terms, least, most)
+                    }
+                    Counted::Output(name) => Condition::count(self.unshown(name, source, constants)?, least, most),
+                    _ => Condition::count(terms, least, most),
+                };
                 if *relation == Comparison::Unequal { !count } else { count }
             }
             _ => return Err(Error::input(format!("`{formula}` is not a condition on one step"))),
@@ -216,19 +235,20 @@ impl<'a> Resolver<'a> {
         resolved
     }
 
-    /// The terms of `count(NAME)`: one for each observed node that can show the output.
-    fn showing(&mut self, name: &Name, source: &Source, constants: &Constants) -> Result<Vec<Condition>> {
+    /// The terms of `count(NAME)`: one for each observed node that can show the output, if there is any.
+    fn showing(&mut self, name: &Name) -> Option<Arc<[Condition]>> {
+        let (model, output) = (self.model, self.model.symbols.find(&name.text)?);
+        let terms = self.showing.entry(output).or_insert_with(|| {
+            let can: Vec<bool> = model.templates.iter().map(|it| it.first_with(output).is_some()).collect();
+            let nodes = model.network.observed().filter(|&node| can[model.network.node(node).template.index()]);
+            nodes.map(|node| Condition::Is(node, output)).collect()
+        });
+        (!terms.is_empty()).then(|| terms.clone())
+    }
+
+    /// The terms of `count(NAME)` where no node can show that output.
+    fn unshown(&mut self, name: &Name, source: &Source, constants: &Constants) -> Result<Vec<Condition>> {
         let model = self.model;
-        if let Some(output) = model.symbols.find(&name.text) {
-            let terms = self.showing.entry(output).or_insert_with(|| {
-                let can: Vec<bool> = model.templates.iter().map(|it| it.first_with(output).is_some()).collect();
-                let nodes = model.network.observed().filter(|&node| can[model.network.node(node).template.index()]);
-                nodes.map(|node| Condition::Is(node, output)).collect()
-            });
-            if !terms.is_empty() {
-                return Ok(terms.to_vec());
-            }
-        }
         if model.labels.contains_key(&name.text) {
             return Ok(vec![self.label(name, source, constants)?]);
         }

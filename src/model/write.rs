@@ -109,8 +109,11 @@ impl Display for Model {
         if !self.labels.is_empty() {
             writeln!(f, "\n[labels]")?;
         }
-        for (name, label) in &self.labels {
-            writeln!(f, "{} = {}", name.to_toml_key(), label.source.text().to_toml_value())?;
+        for ((name, label), check) in self.labels.iter().zip(self.label_checks()) {
+            let entry = format!("{} = {}", name.to_toml_key(), label.source.text().to_toml_value());
+            // With a label that does not fit the network, the file would not load.
+            let mark = if check.is_ok() { "" } else { "# " };
+            entry.split('\n').try_for_each(|line| writeln!(f, "{mark}{line}"))?;
         }
         writeln!(f, "\n[nodes]")?;
         for id in self.network.ids() {

@@ -64,6 +64,14 @@ fn nodes_alone_keep_the_edges_among_them() {
 }
 
 #[test]
+fn a_label_whose_node_is_gone_is_saved_as_a_comment() {
+    let model: Model = format!("{DRIVEN}[labels]\nboth = '''a=ill &\nb=ill'''\none = 'a=ill'\n").parse().unwrap();
+    let rewire = |wiring: &Wiring| model.rewire(wiring, &Default::default(), &Context::default());
+    let text = wired("", "node\na\n", false, rewire).unwrap().to_string();
+    assert!(text.contains("# b=ill") && text.parse::<Model>().unwrap().labels.keys().eq(["one"]), "{text}");
+}
+
+#[test]
 fn a_list_of_nodes_gives_templates() {
     let social = include_str!("../../examples/social/model.toml");
     let (network, _) = rewired(social, "source,target\nu5,x\n", "node,template\nx,sharer\nu5,\nu1,reader\n", false);

@@ -23,11 +23,11 @@ use template::Draft;
 use values::{File, TREE_BYTES};
 
 use super::validate::Fault;
-use super::{Model, Network, Node, NodeId, Resolver, Symbol, TemplateId};
+use super::{Model, Network, Node, NodeId, Symbol, TemplateId};
 use crate::context::Context;
 use crate::error::{Error, ErrorKind, Result};
 use crate::files;
-use crate::syntax::{Bins, Constants, Span};
+use crate::syntax::{Bins, Span};
 
 /// The version of the file format.
 pub(super) const FORMAT: i64 = 1;
@@ -193,14 +193,8 @@ impl<'a> Joiner<'a> {
     }
 
     fn check_labels(&self) -> Result<()> {
-        let mut resolver = Resolver::new(&self.model);
-        for (label, span) in self.model.labels.values().zip(&self.labels).filter(|_| !self.model.network.is_empty()) {
-            let mut constants = Constants::new();
-            label.formula.each_constant(&mut |name| _ = constants.insert(name.text.clone(), 0));
-            let resolved = resolver.condition(&label.formula, &label.source, &constants);
-            resolved.map_err(|error| self.file.relocate(&error, span.clone()))?;
-        }
-        Ok(())
+        let mut checks = self.model.label_checks().zip(&self.labels);
+        checks.try_for_each(|(check, span)| check.map_err(|error| self.file.relocate(&error, span.clone())))
     }
 
     /// The error of `fault`, at the first row of its state, or else at its node.
