@@ -9,7 +9,7 @@ use std::fmt;
 use itertools::Itertools;
 use serde::Serialize;
 
-use super::statistical::sampler::compile;
+use super::statistical::sampler::cone;
 use super::statistical::signals::{Atoms, Builder, Formulas, PartId, Trace, Truth, Verdicts};
 use super::uncertainty::central_range;
 use super::{Measure, Question};
@@ -18,7 +18,7 @@ use crate::data::{Columns, Observations, Run};
 use crate::error::{Error, Result};
 use crate::logic::{FOREVER, Path};
 use crate::model::{Condition, Model, Start};
-use crate::simulate::{LANES, Lanes, Probes, Readings, Stream, each_lane};
+use crate::simulate::{LANES, Lanes, Probes, Program, Readings, Stream, each_lane};
 
 /// The batches of simulated data sets, each lane being one.
 const BATCHES: u64 = 16;
@@ -186,7 +186,7 @@ impl Test<'_> {
     }
 
     fn simulate(&self, model: &Model, seed: u64, context: &Context) -> Result<Vec<Vec<Counts>>> {
-        let program = compile(model, &self.formulas, &self.atoms, &Start::default(), context)?;
+        let program = Program::new(model, &cone(model, &self.formulas, &self.atoms), &Start::default(), context)?;
         let mut probes = Probes::default();
         let positions = self.atoms.iter().map(|atom| probes.add(&program, atom)).collect_vec();
         let progress = context.counter("simulating data", BATCHES);

@@ -2,9 +2,8 @@
 
 use std::cmp::Ordering;
 
-use serde::{Deserialize, Serialize};
-
 use itertools::Itertools;
+use serde::{Deserialize, Serialize};
 
 use super::Engine;
 use crate::error::{Error, Result};
@@ -117,8 +116,9 @@ impl Question {
 
     /// The error for a condition that cannot happen.
     pub fn impossible_condition() -> Error {
-        Error::input("the condition after `||` has probability 0")
-            .help("a condition with no temporal operator speaks of step 0: put `X` before it, or set --start")
+        Error::input("the condition after `||` has probability 0").help(
+            "one with no temporal operator speaks of step 0: put `X` before it, allow it more steps, or set --start",
+        )
     }
 }
 

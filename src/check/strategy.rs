@@ -2,9 +2,11 @@
 
 use std::fmt;
 use std::path::Path;
+use std::sync::Arc;
 
 use indexmap::IndexMap;
 use itertools::Itertools;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use serde::{Deserialize, Serialize};
 
 use crate::error::{Error, Result};
@@ -15,6 +17,9 @@ use crate::syntax::quoted;
 const FORMAT: u32 = 1;
 /// The lines of the summary.
 const SUMMARY_LINES: usize = 24;
+
+/// What a choice may depend on: the state of the node at a position, the memory, or both.
+type Clue = (Option<usize>, bool);
 
 /// A controller with finite memory.
 ///
@@ -46,12 +51,12 @@ pub struct Rule {
     /// The memory before this step.
     pub memory: u32,
     /// The state of each of the strategy's nodes.
-    pub state: Vec<String>,
+    pub state: Vec<Arc<str>>,
     /// The totals of the nodes that have any, each counted no further than its last bin.
     #[serde(default, skip_serializing_if = "IndexMap::is_empty")]
-    pub totals: IndexMap<String, Vec<u32>>,
+    pub totals: IndexMap<Arc<str>, Vec<u32>, FxBuildHasher>,
     /// The next state of each node that has a choice.
-    pub choose: IndexMap<String, String>,
+    pub choose: IndexMap<Arc<str>, Arc<str>, FxBuildHasher>,
     /// The memory after this step.
     pub next: u32,
 }
@@ -112,39 +117,50 @@ impl Strategy {
         }
     }
 
-    /// The one thing, if any, that tells which choice `node` makes in `rules`: a description, and its value in each rule.
-    fn deciding(&self, node: &str, rules: &[&Rule]) -> Option<Vec<String>> {
-        let by_memory =
-            rules.iter().map(|rule| format!("`{}` remains", self.memories[rule.memory as usize])).collect_vec();
-        let by_node = self.nodes.iter().enumerate().map(|(at, name)| {
-            rules.iter().map(|rule| format!("{} is in {}", quoted(name), quoted(&rule.state[at]))).collect_vec()
-        });
-        let both =
-            by_node.clone().map(|states| states.iter().zip(&by_memory).map(|(a, b)| format!("{a} and {b}")).collect());
-        by_node.chain([by_memory.clone()]).chain(both).find(|keys| {
-            keys.iter().zip(rules).map(|(key, rule)| (key, &rule.choose[node])).unique().map(|pair| pair.0).all_unique()
+    /// What `clue` is in `rule`: a node's state and what the memory stands for, each if it is part of the clue.
+    fn value<'a>(&'a self, (node, remembers): Clue, rule: &'a Rule) -> (Option<&'a str>, Option<&'a str>) {
+        (node.map(|at| &*rule.state[at]), remembers.then(|| &*self.memories[rule.memory as usize]))
+    }
+
+    fn spell(&self, clue: Clue, rule: &Rule) -> String {
+        let (state, memory) = self.value(clue, rule);
+        let state = clue.0.zip(state).map(|(at, state)| format!("{} is in {}", quoted(&self.nodes[at]), quoted(state)));
+        state.into_iter().chain(memory.map(|memory| format!("`{memory}` remains"))).join(" and ")
+    }
+
+    /// The simplest clue, if any, that tells which choice `node` makes in `rules`.
+    fn deciding(&self, node: &str, rules: &[&Rule]) -> Option<Clue> {
+        let by_node = |remembers| (0..self.nodes.len()).map(move |at| (Some(at), remembers));
+        by_node(false).chain([(None, true)]).chain(by_node(true)).find(|&clue| {
+            let mut choices = FxHashMap::default();
+            rules.iter().all(|it| **choices.entry(self.value(clue, it)).or_insert(&it.choose[node]) == it.choose[node])
         })
     }
 
     fn summary(&self) -> Vec<String> {
-        let mut situations = IndexMap::<(&str, &str), Vec<&Rule>>::new();
+        let mut situations = IndexMap::<(&str, &str), Vec<&Rule>, FxBuildHasher>::default();
         for (rule, (at, node)) in self.rules.iter().cartesian_product(self.nodes.iter().enumerate()) {
-            if rule.choose.contains_key(node) {
+            if rule.choose.contains_key(&**node) {
                 situations.entry((node, &rule.state[at])).or_default().push(rule);
             }
         }
         let mut lines = Vec::new();
         for ((node, state), rules) in situations.into_iter().take(SUMMARY_LINES + 1) {
             let choices = rules.iter().map(|rule| &rule.choose[node]).unique().collect_vec();
-            let keys = (choices.len() > 1).then(|| self.deciding(node, &rules)).flatten();
-            for choice in &choices {
-                let cases = rules.iter().positions(|rule| rule.choose[node] == **choice).collect_vec();
-                let when = match keys.as_ref().map(|keys| cases.iter().map(|&case| &keys[case]).unique().collect_vec())
-                {
+            let clue = (choices.len() > 1).then(|| self.deciding(node, &rules)).flatten();
+            for &choice in &choices {
+                let cases = rules.iter().filter(|rule| rule.choose[node] == *choice);
+                let when = match clue {
                     _ if choices.len() == 1 => "always".into(),
-                    Some(keys) if keys.len() <= 3 => format!("when {}", keys.iter().join(", or ")),
-                    Some(keys) => format!("when {}, or {}, or in {} more cases", keys[0], keys[1], keys.len() - 2),
-                    None => format!("in {} of {} cases, by the states of several nodes", cases.len(), rules.len()),
+                    Some(clue) => {
+                        let cases = cases.unique_by(|rule| self.value(clue, rule)).collect_vec();
+                        let mut spelled = cases.iter().map(|rule| self.spell(clue, rule));
+                        match cases.len() {
+                            ..=3 => format!("when {}", spelled.join(", or ")),
+                            all => format!("when {}, or in {} more cases", spelled.take(2).join(", or "), all - 2),
+                        }
+                    }
+                    None => format!("in {} of {} cases, by the states of several nodes", cases.count(), rules.len()),
                 };
                 lines.push(format!("{} in {} chooses {} {when}", quoted(node), quoted(state), quoted(choice)));
             }

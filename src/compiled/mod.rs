@@ -1,9 +1,7 @@
-//! What the engines share: the part of a network that a question depends on, in flat tables.
+//! Views of a network that several tasks share: the light cone of a question, and the product state by state.
 
 mod cone;
 mod explicit;
 
-pub use cone::Cone;
+pub use cone::{Cone, each_distinct_test};
 pub use explicit::Explicit;
-
-pub use crate::logic::FOREVER;

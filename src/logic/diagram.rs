@@ -198,7 +198,7 @@ impl Diagrams {
     }
 
     /// `yes` where the atom that `variable` tests holds, else `no`.
-    fn branch(&mut self, variable: Variable, yes: Residual, no: Residual) -> Residual {
+    pub fn branch(&mut self, variable: Variable, yes: Residual, no: Residual) -> Residual {
         let holds = self.make(variable, Residual::TRUE, Residual::FALSE);
         let fails = self.make(variable, Residual::FALSE, Residual::TRUE);
         let (yes, no) = (self.and(holds, yes), self.and(fails, no));

@@ -5,12 +5,14 @@
 //! automaton that is built only as far as it is used. That decides every bounded formula; [`limit`] adds what is needed
 //! for runs that never reach a verdict.
 
+mod countdown;
 mod diagram;
 pub mod limit;
 mod monitor;
 mod path;
 mod spell;
 
+pub use countdown::Countdown;
 pub use diagram::Residual;
 pub use monitor::{Letter, Monitor};
 pub use path::{Path, Window};

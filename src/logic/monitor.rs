@@ -118,7 +118,7 @@ impl Monitor {
         }
     }
 
-    pub(super) fn progress(&mut self, formula: Residual, letter: Letter) -> Residual {
+    fn progress(&mut self, formula: Residual, letter: Letter) -> Residual {
         if formula.verdict().is_some() {
             return formula;
         }

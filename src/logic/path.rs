@@ -126,6 +126,17 @@ impl Path {
         });
     }
 
+    /// The last step that its bounds reach, other than those inside an operator that has none.
+    pub fn lead(&self) -> u32 {
+        let mut last = 0;
+        self.each_part(0, &mut |part, step| match part {
+            _ if step == FOREVER => {}
+            Self::Until(window, _) | Self::WeakUntil(window, _) => last = last.max(step.saturating_add(window.first)),
+            _ => last = last.max(step),
+        });
+        last
+    }
+
     /// The last step that can matter, or [`FOREVER`].
     pub fn horizon(&self) -> u32 {
         let mut last = 0;

@@ -19,9 +19,10 @@ use super::lanes::{LANES, Lanes};
 use super::stream::Lottery;
 use super::table::Table;
 use crate::Context;
-use crate::compiled::{Cone, FOREVER};
+use crate::compiled::Cone;
 use crate::error::{Error, Result};
 use crate::executor::cut;
+use crate::logic::FOREVER;
 use crate::model::{Aggregate, AggregateKind, Local, Lookup, Model, NodeId, Part, Start, Symbol, Template};
 
 /// One node, compiled. Its entry is its state, plus `base`, plus the weights of its terms and cuts that hold.

@@ -119,7 +119,7 @@ struct Sums {
 
 impl Job<'_> {
     fn exactly(&self, whole: &Budget) -> Result<Values> {
-        let budget = budgets(whole, self.model.network.len(), self.model)?;
+        let budget = budgets(whole, self.model.network.len())?;
         let options = CheckOptions { start: self.options.start.clone(), ..Default::default() };
         let of_node = |cells: &[(NodeId, Symbol)]| {
             let outputs = cells.iter().map(|&(_, output)| (output, None)).collect_vec();

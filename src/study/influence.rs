@@ -204,7 +204,7 @@ impl Job<'_> {
             batch.extend(source.is_narrowed.then_some((self.output, Some(source.node))));
         }
         let alone: usize = self.sources.iter().filter(|it| !it.is_narrowed).map(|it| it.reach.len()).sum();
-        let budget = budgets(whole, batches.len() + alone, self.model)?;
+        let budget = budgets(whole, batches.len() + alone)?;
         let progress = self.context.counter("calculating", (batches.len() + alone) as u64);
         let forecast = |target, batch: &[_], options: &CheckOptions| {
             let (values, _) = marginals(self.model, (target, batch), &self.steps, options, &budget(), self.context)?;
@@ -213,13 +213,12 @@ impl Job<'_> {
         let given = CheckOptions { start: self.options.start.clone(), ..Default::default() };
         let found = batches.par_iter().map(|(&target, batch)| Ok((target, forecast(target, batch, &given)?)));
         let found: FxHashMap<NodeId, Vec<Bounded>> = found.collect::<Result<_>>()?;
-        let of_source = |source: &Source| {
-            let mut altered = given.clone();
+        let of_source = |altered: &mut CheckOptions, source: &Source| {
             altered.start.set(source.node, source.altered.iter().cloned());
             let changes = source.reach.par_iter().map(|(target, _)| {
                 let values = match batches[target].binary_search(&(self.output, Some(source.node))) {
                     Ok(at) => found[target][at * self.steps.len()..][..self.steps.len()].to_vec(),
-                    Err(_) => forecast(*target, &[(self.output, None)], &altered)?,
+                    Err(_) => forecast(*target, &[(self.output, None)], altered)?,
                 };
                 Ok(values
                     .into_iter()
@@ -227,9 +226,13 @@ impl Job<'_> {
                     .map(|(value, given)| value.plus(given.negated()))
                     .collect_vec())
             });
-            Ok(changes.collect::<Result<Vec<_>>>()?.concat())
+            let changes = changes.collect::<Result<Vec<_>>>()?.concat();
+            altered.start.set(source.node, given.start.of(self.model, source.node));
+            Ok(changes)
         };
-        self.sources.par_iter().map(of_source).collect()
+        // The start may be as large as the network, so it is copied only a few times.
+        let share = self.sources.len().div_ceil(16 * rayon::current_num_threads());
+        self.sources.par_iter().with_min_len(share).map_init(|| given.clone(), of_source).collect()
     }
 
     fn named(&self, targets: &[NodeId], changes: Vec<Vec<Bounded>>) -> Influence {

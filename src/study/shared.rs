@@ -59,10 +59,10 @@ pub(super) fn prepare(model: &Model, task: &str, steps: &[i64], precision: Preci
     Ok(steps.iter().map(|&step| step as u32).sorted().dedup().collect())
 }
 
-/// Gives each of so many `jobs` on `model` a budget of its own. The first that is too large then ends the try, whichever
-/// thread meets it.
-pub(super) fn budgets(whole: &Budget, jobs: usize, model: &Model) -> Result<impl Fn() -> Budget + Sync> {
-    whole.share(jobs, 5e4 + 4.0 * model.network.len() as f64)
+/// Gives each of so many `jobs` a budget of its own. The first that is too large then ends the try, whichever thread
+/// meets it.
+pub(super) fn budgets(whole: &Budget, jobs: usize) -> Result<impl Fn() -> Budget + Sync> {
+    whole.share(jobs, 5e4)
 }
 
 /// The exact probability that `node` shows each output, the outer index, at each of `steps`; and the greatest

@@ -108,6 +108,59 @@ def test_unbounded_properties_agree_with_storm(ioanet, tmp_path, record_property
 
 
 @pytest.mark.parametrize("seed", SEEDS[: CASES // 2])
+def test_a_large_chain_gets_the_values_of_the_graph(ioanet, tmp_path, seed):
+    """A ring that changes nothing makes the product large enough for the series."""
+    rng, path = random.Random(seed), tmp_path / "model.toml"
+    model = spread_starts(rng, (workloads.trapped if seed % 3 else workloads.mixed)(rng.randint(1, 3), seed))
+    atoms, ring = formulas.random_atoms(rng, model, 3), workloads.ring(6)
+    network.save({part: model[part] | ring[part] for part in ring}, path)
+    padded = [(f"({text}) | (s1=rain & s1=dry)", test) for text, test in atoms]
+    asked = [formulas.random_unbounded(rng, 3, rng.randint(2, 5)) for _ in range(6)]
+    small, large = (
+        results(ioanet, path, *(f"P=? [ {formulas.text(it, each)} ]" for it in asked)) for each in (atoms, padded)
+    )
+    for expected, found in zip(small, large, strict=True):
+        assert encloses(found, expected["value"], 1e-8), (found, expected)
+        assert (found["value"] in (0, 1)) == (expected["value"] in (0, 1)), (found, expected)
+
+
+@pytest.mark.parametrize("seed", SEEDS[: CASES // 2])
+def test_repeated_steps_equal_listed_ones(ioanet, tmp_path, seed):
+    """In a sweep a formula enters at each step, so that no step is repeated."""
+    rng, path = random.Random(seed), tmp_path / "model.toml"
+    model = workloads.herman(3) if seed % 7 == 0 else workloads.mixed(rng.randint(1, 4), seed, seed % 3 == 0)
+    network.save(spread_starts(rng, model), path)
+    atoms = formulas.random_atoms(rng, model, 2)
+    a, b = (formulas.text(formulas.random_bounded(rng, 2, 3, rng.randint(0, 2)), atoms) for _ in range(2))
+    shapes = [f"X^L {a}", f"G<=L {a}", f"{a} U[90,L] {b}", f"F<=L G<=7 {a}", f"(X^L {a}) & (F<=150 {b})"]
+    shapes += [f"G<=L ({a} => (F<=9 {b}))", f"X^L G F {a}", f"F<=L ({a} & (G {b}))", f"{a} U>=L {b}"]
+    asked = [f"{rng.choice(['Pmin', 'Pmax'])}=? [ {shape} ]" for shape in rng.sample(shapes, 4)]
+    swept = [it for it in results(ioanet, path, *asked, "--const", "L=0:333") if it["constants"]["L"] == 333]
+    alone = results(ioanet, path, *asked, "--const", "L=333")
+    assert [it["value"] for it in alone] == pytest.approx([it["value"] for it in swept], rel=1e-7, abs=1e-300)
+
+
+@pytest.mark.parametrize("seed", SEEDS[: CASES // 2])
+def test_bounded_conditionals_equal_those_on_the_graph(ioanet, tmp_path, seed):
+    rng, path, strategy = random.Random(seed), tmp_path / "model.toml", tmp_path / "strategy.json"
+    model = spread_starts(rng, (workloads.trapped if seed % 3 else workloads.mixed)(rng.randint(2, 3), seed, True))
+    network.save(model, path)
+    atoms = formulas.random_atoms(rng, model, 3)
+    candidates = [formulas.text(formulas.random_bounded(rng, 3, 6, 2), atoms) for _ in range(16)]
+    most = results(ioanet, path, *(f"Pmax=? [ {it} ]" for it in candidates))
+    ranked = sorted((it["value"] == 1, at) for at, it in enumerate(most) if it["value"] > 0)
+    formula, given = (candidates[at] for _, at in ranked[:2])
+    for query in ("Pmin", "Pmax"):
+        always = "(G (n1=a | n1!=a))"
+        found, graph = results(
+            ioanet, path, *(f"{query}=? [ {formula} || {given}{it} ]" for it in ("", f" & {always}"))
+        )
+        results(ioanet, path, found["property"], "--strategy", strategy)
+        [followed] = results(ioanet, path, f"P=? [ {formula} || {given} ]", "--follow", strategy)
+        assert encloses(found, graph["value"]) and encloses(found, followed["value"]), (found, graph, followed)
+
+
+@pytest.mark.parametrize("seed", SEEDS[: CASES // 2])
 def test_opposites_sum_to_one_and_strategies_reach_their_value(ioanet, tmp_path, seed):
     rng, path, strategy = random.Random(seed), tmp_path / "model.toml", tmp_path / "strategy.json"
     model = spread_starts(rng, (workloads.trapped if seed % 3 else workloads.mixed)(rng.randint(2, 3), seed, True))

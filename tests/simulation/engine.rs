@@ -38,7 +38,7 @@ proptest! {
         ..Default::default()
     })]
 
-    /// The exact engine reads formulas by progression, which shares no code with signals.
+    /// The exact engine reads formulas by progression, which shares no code with traces.
     #[test]
     fn one_certain_run_gets_the_verdict_of_the_exact_engine(
         word in prop::collection::vec(0..3u8, 1..30),
@@ -108,5 +108,45 @@ fn what_runs_cannot_answer_is_refused() {
     assert_eq!(by_default(&chooser.parse().unwrap(), "Pmax=? [ X a=y ]").unwrap_err().kind(), ErrorKind::Input);
     for property in ["T=? [ F c0=on ]", "S=? [ c0=on ]", "P=? [ X c0=on || c0=on ]"] {
         assert_eq!(by_default(&switches(1, 0.5, ""), property).unwrap_err().kind(), ErrorKind::Input, "{property}");
+    }
+}
+
+/// A line of nodes, of which the first starts `on`. Each of the others may go on once the one before it is.
+fn fuse(nodes: usize) -> Model {
+    let nodes: String =
+        (1..nodes).map(|i| format!("nodes.c{i} = {{ template = 't', inputs = ['c{}'] }}\n", i - 1)).collect();
+    format!(
+        "format = 1\nnodes.c0.template = 'lit'\n{nodes}
+        [templates.lit]
+        initial = 'on'
+        states = {{ on = 'on', off = 'off' }}
+        transitions = [{{ from = 'on', to = 'on' }}, {{ from = 'off', to = 'off' }}]
+        [templates.t]
+        initial = 'off'
+        states = {{ off = 'off', on = 'on' }}
+        transitions = [
+          {{ from = 'off', on = 'on', to = {{ off = 0.5, on = 0.5 }} }}, {{ from = 'off', to = 'off' }}, {{ from = 'on', to = 'on' }},
+        ]"
+    )
+    .parse()
+    .unwrap()
+}
+
+#[test]
+fn a_condition_of_probability_0_is_bad_input() {
+    let sampling = Sampling { max_steps: 50, ..Default::default() };
+    for given in ["count(on)>=2", "X^9 count(on)>=11", "F c0=off", "F<=40 (c2999=on | c0=off)", "X^5 (c2=on & c1=off)"]
+    {
+        let found =
+            simulated(&fuse(3000), &format!("P=? [ X c1=on || {given} ]"), sampling.clone(), &Context::default());
+        assert!(found.unwrap_err().message().contains("probability 0"), "{given}");
+    }
+}
+
+#[test]
+fn a_rare_condition_is_no_bad_input() {
+    for given in ["X^40 c40=on", "(F<=40 count(on)>=41) & (G<=3 c0=on)"] {
+        let found = by_default(&fuse(41), &format!("P=? [ X c1=on || {given} ]")).unwrap();
+        assert!(found.shortfall.unwrap().contains("--relative-error") && (found.lower, found.upper) == (0.0, 1.0));
     }
 }

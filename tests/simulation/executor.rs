@@ -39,7 +39,7 @@ fn assert_same_check(model: &Model, property: &str, options: &CheckOptions) {
 
 #[test]
 fn sweeps_of_conditionals() {
-    let options = CheckOptions { constants: "L=1:6".parse().unwrap(), engine: Engine::Simulate, ..Default::default() };
+    let options = CheckOptions { constants: "L=2:6".parse().unwrap(), engine: Engine::Simulate, ..Default::default() };
     assert_same_check(&social(), "P=? [ F<=9 u1=share || X^L u2=update ]", &options);
 }
 

@@ -31,7 +31,7 @@ impl Budget {
         Self::of(16e9)
     }
 
-    pub(super) const fn of(limit: f64) -> Self {
+    pub(crate) const fn of(limit: f64) -> Self {
         Self { limit, spent: AtomicU64::new(0) }
     }
 

@@ -5,10 +5,11 @@ use itertools::Itertools;
 use rustc_hash::FxBuildHasher;
 
 use super::Bounds;
+use super::outcome::Root;
 use super::parts::Splitter;
+use super::plan::{Manner, plan};
 use super::prepare::{Pin, Setting};
 use super::program::Weights;
-use super::schedule::{Root, Schedule};
 use super::space::Space;
 use super::unbounded::Unbounded;
 use crate::error::{ErrorKind, Result};
@@ -76,13 +77,14 @@ impl Setting<'_> {
         let mut monitor = Monitor::default();
         let horizon = events.iter().map(|event| event.path.horizon()).max().unwrap_or(0);
         let root = |it: &&Event| {
-            monitor.add(&it.path).map(|residual| Root { residual, pin: it.pin, entry: horizon - it.path.horizon() })
+            Root::new(&it.path, None, it.pin, &mut monitor)
+                .map(|root| Root { entry: horizon - it.path.horizon(), ..root })
         };
         let roots: Vec<Root> = events.iter().map(root).try_collect()?;
         let paths = events.iter().zip(&roots).map(|(event, root)| (&event.path, root.entry));
         let system = self.system(paths, roots.iter().map(|root| root.pin), &monitor, false)?;
         let (space, schedule) = Space::best(&system, self.resources, |space, resources| {
-            let schedule = Schedule::bounded(space, &roots, &mut monitor, resources)?;
+            let schedule = plan(space, (&roots, horizon), Manner::Bounded, &mut monitor, resources)?;
             space.stepper(schedule.vectors(), None, resources)?;
             let work = schedule.work;
             Ok((schedule, work))
@@ -91,9 +93,8 @@ impl Setting<'_> {
         stepper.weights = if demand.possibility { Weights::Ones } else { Weights::Probabilities };
         let values = schedule.run(&space, &stepper, &roots, &|_, _| {}, self.resources)?;
         let mut bounds = values.into_iter().map(Bounds::exactly).collect_vec();
-        if !demand.possibility && space.steps.iter().any(|step| step.has_guesses()) {
-            (stepper.weights, stepper.extreme) = (Weights::GuessesWin, None);
-            let guessed = schedule.run(&space, &stepper, &roots, &|_, _| {}, self.resources.unmetered())?;
+        if !demand.possibility {
+            let guessed = schedule.guessed(&space, &mut stepper, &roots, self.resources)?;
             bounds.iter_mut().zip(guessed).for_each(|(bounds, guessed)| bounds.guessed = guessed);
         }
         Ok(bounds)

@@ -1,81 +1,22 @@
-//! Between strategies as users see them, with names, and the units of a system.
+//! Binds a strategy, with its names, to the units of a system.
 
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use super::half::{BACK, Half};
-use super::layer::Layer;
-use super::shapes::Tuples;
+use super::half::Half;
 use super::system::{Controller, Move, System, Unit};
-use crate::check::strategy::{Rule, Strategy};
+use crate::check::strategy::Strategy;
 use crate::error::{Error, Result};
-use crate::logic::{FOREVER, Monitor, Residual};
+use crate::logic::FOREVER;
 use crate::model::{AggregateKind, Local, Model, NodeId, Symbol};
 
-/// With this memory, in the state at this position of a layer, take this action and go on with the next memory.
-pub(super) struct Decision {
-    pub memory: u32,
-    pub state: usize,
-    pub action: usize,
-    pub next: u32,
-}
-
-pub(super) struct Decisions {
-    /// What remains of the formula and of its condition, and whether the controller has resolved to stay for ever.
-    pub memories: Vec<([Residual; 2], bool)>,
-    pub decisions: Vec<Decision>,
-}
-
 /// The totals of `node` in `local`: one for each of its `total` aggregates.
-fn totals(model: &Model, node: NodeId, local: &Local) -> Vec<u32> {
+pub(super) fn totals(model: &Model, node: NodeId, local: &Local) -> Vec<u32> {
     model.aggregates_of(node).iter().positions(|it| it.kind == AggregateKind::Total).map(|at| local.total(at)).collect()
 }
 
-fn state_name<'m>(model: &'m Model, node: NodeId, local: &Local) -> &'m str {
+pub(super) fn state_name<'m>(model: &'m Model, node: NodeId, local: &Local) -> &'m str {
     &model.template_of(node).states[local.state].name
-}
-
-/// The strategy that makes `decisions` over `layer`.
-pub(super) fn describe(
-    model: &Model,
-    system: &System,
-    layer: &Layer,
-    monitor: &Monitor,
-    decisions: Decisions,
-) -> Strategy {
-    let nodes = system.units.iter().enumerate().filter_map(|(at, unit)| Some((unit.node?, at))).sorted().collect_vec();
-    let half = &layer.halves[BACK];
-    let rule = |Decision { memory, state, action, next }| {
-        let state = layer.states[BACK].get(state);
-        let (rows, mut actions) = (half.rows(state, &[]), Tuples::new(state.len()));
-        half.actions(state, rows.clone(), &mut actions);
-        let local = |at: usize, state: u32| &system.units[at].states[state as usize].0;
-        let choose = nodes.iter().filter(|&&(_, at)| system.units[at].is_choice(rows[at])).map(|&(node, at)| {
-            let target = system.units[at].targets(actions.get(action)[at])[0].0;
-            (model.network.name(node).into(), state_name(model, node, local(at, target)).into())
-        });
-        let totals = nodes
-            .iter()
-            .map(|&(node, at)| (model.network.name(node).into(), totals(model, node, local(at, state[at]))));
-        Rule {
-            memory,
-            state: nodes.iter().map(|&(node, at)| state_name(model, node, local(at, state[at])).into()).collect(),
-            totals: totals.filter(|(_, totals)| !totals.is_empty()).collect(),
-            choose: choose.collect(),
-            next,
-        }
-    };
-    let memories = decisions.memories.iter().map(|&([formula, given], staying)| {
-        let given =
-            if given == Residual::TRUE { String::new() } else { format!(" || {}", monitor.spell(given, model)) };
-        format!("{}{given}{}", monitor.spell(formula, model), if staying { ", staying for ever" } else { "" })
-    });
-    Strategy {
-        nodes: nodes.iter().map(|&(node, _)| model.network.name(node).into()).collect(),
-        memories: memories.collect(),
-        rules: decisions.decisions.into_iter().map(rule).collect(),
-        ..Strategy::default()
-    }
 }
 
 fn misfit(message: String) -> Error {
@@ -113,7 +54,7 @@ pub(super) fn bind(model: &Model, strategy: &Strategy, nodes: &[NodeId], system:
             if !names[at].contains(&**name) {
                 return Err(misfit(format!("node {node:?} has no state {name:?}")));
             }
-            state.extend(known[at].get(&(name, rule.totals.get(node).cloned().unwrap_or_default())));
+            state.extend(known[at].get(&(&**name, rule.totals.get(&**node).cloned().unwrap_or_default())));
         }
         // A rule for a state that cannot be reached from this start is never used.
         if state.len() < nodes.len() {
@@ -123,9 +64,9 @@ pub(super) fn bind(model: &Model, strategy: &Strategy, nodes: &[NodeId], system:
         units.iter().zip(&state).for_each(|(&unit, &state)| whole[unit] = state);
         let (rows, mut orders) = (half.rows(&whole, &[]), vec![(memory, rule.next)]);
         for (name, target) in &rule.choose {
-            let order = strategy.nodes.iter().position(|node| node == name).and_then(|at| {
+            let order = strategy.nodes.iter().position(|node| **node == **name).and_then(|at| {
                 let (unit, row) = (&system.units[units[at]], rows[units[at]]);
-                let named = |state: &u32| state_name(model, nodes[at], &unit.states[*state as usize].0) == target;
+                let named = |state: &u32| state_name(model, nodes[at], &unit.states[*state as usize].0) == &**target;
                 let chosen = unit.targets(row).iter().map(|it| it.0).find(named).filter(|_| unit.is_choice(row))?;
                 Some((units[at], chosen))
             });

@@ -97,6 +97,18 @@ impl<'a> Half<'a> {
         choices.map(|(mover, &row)| mover.unit.targets(row).len() as f64).product()
     }
 
+    /// The rows of the action with this number in `state`, of a system that is not split.
+    pub fn action(&self, state: &[u32], number: usize) -> SmallVec<u32, 16> {
+        let (mut rows, mut rest) = (self.rows(state, &[]), number);
+        for (Mover { unit, .. }, row) in self.movers.iter().zip(&mut rows).rev() {
+            if unit.is_choice(*row) {
+                let targets = unit.targets(*row);
+                (*row, rest) = (unit.row_to(targets[rest % targets.len()].0), rest / targets.len());
+            }
+        }
+        rows
+    }
+
     /// Adds to `actions` each tuple of rows that the choices in `rows` can be resolved to. All are made before any coin
     /// of the step is thrown.
     pub fn actions(&self, state: &[u32], mut rows: SmallVec<u32, 16>, actions: &mut Tuples) {

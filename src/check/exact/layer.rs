@@ -158,26 +158,6 @@ impl<'a> Layer<'a> {
             values.par_chunks_mut(self.stride).enumerate().for_each(fill);
         }
     }
-
-    /// The start distribution of one half: each state's position and probability. Only states of a unit that `fit` count.
-    pub fn start(
-        &self,
-        system: &System,
-        half: usize,
-        store: &Shapes,
-        fits: &impl Fn(usize, u32) -> bool,
-    ) -> Vec<(usize, f64)> {
-        let reached = self.halves[half].units.iter().fold(vec![(self.shapes[half], 0, 1.0)], |reached, &unit| {
-            let starts = system.units[unit].start.iter().copied().filter(|&(state, _)| fits(unit, state));
-            let pairs = reached.into_iter().cartesian_product(starts);
-            let extend = |((shape, position, before), (state, p))| {
-                let branch = store.branch(shape, state);
-                (branch.rest, position + branch.offset, before * p)
-            };
-            pairs.map(extend).collect()
-        });
-        reached.into_iter().map(|(_, position, p)| (position, p)).collect()
-    }
 }
 
 /// How to fill the lines whose lanes have some letters.

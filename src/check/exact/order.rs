@@ -5,6 +5,7 @@
 
 use itertools::Itertools;
 
+use super::possible::Possible;
 use super::system::{Unit, rearrange};
 
 /// A product with fewer states is not worth splitting, and with fewer than the second, not worth a search.
@@ -39,37 +40,22 @@ pub(super) fn arrange(units: &mut Vec<Unit>) -> (usize, Vec<f64>) {
 /// The logarithm of the states that each unit can be in, at the step when their product is largest; and that
 /// product at each step.
 fn growth(units: &[Unit]) -> (Vec<f64>, Vec<f64>) {
-    let mut possible: Vec<Vec<u32>> = units.iter().map(|unit| unit.start.iter().map(|it| it.0).collect()).collect();
-    let mut peak = vec![0.0; units.len()];
-    let mut boxes = vec![possible.iter().map(|states| states.len() as f64).product()];
+    let (mut possible, mut peak) = (Possible::at_start(units), vec![0.0; units.len()]);
+    let mut boxes = vec![possible.states.iter().map(|states| states.len() as f64).product()];
     for step in 1..=LOOKAHEAD {
-        let next = units.iter().enumerate().map(|(at, unit)| successors(unit, at, &possible)).collect_vec();
+        let changed = possible.advance(false);
         let size =
             |(unit, states): (&Unit, &Vec<u32>)| if step <= unit.last_step { (states.len() as f64).ln() } else { 0.0 };
-        let sizes = units.iter().zip(&next).map(size).collect_vec();
+        let sizes = units.iter().zip(&possible.states).map(size).collect_vec();
         boxes.push(sizes.iter().sum::<f64>().exp());
         if sizes.iter().sum::<f64>() > peak.iter().sum() {
             peak = sizes;
         }
-        if next == std::mem::replace(&mut possible, next.clone()) {
+        if !changed {
             break;
         }
     }
     (peak, boxes)
-}
-
-/// The states that `unit` can reach in a step, if each unit can be in any of its `possible` states.
-fn successors(unit: &Unit, at: usize, possible: &[Vec<u32>]) -> Vec<u32> {
-    let inputs = unit.ports.iter().fold(vec![0], |inputs, port| {
-        let (least, most) = port.wires.iter().fold((0, 0), |(least, most), wire| {
-            let weights = possible[wire.unit].iter().map(|&state| wire.weights[state as usize]);
-            weights.minmax().into_option().map_or((least, most), |(low, high)| (least + low, most + high))
-        });
-        let offsets = (least..=most).map(|sum| port.offset(sum)).dedup();
-        offsets.flat_map(|offset| inputs.iter().map(move |input| input + offset)).collect()
-    });
-    let rows = possible[at].iter().flat_map(|&state| inputs.iter().map(move |&input| unit.row(state, input)));
-    rows.dedup().flat_map(|row| &unit.moves[row as usize].targets).map(|it| it.0).sorted_unstable().dedup().collect()
 }
 
 struct Layout {

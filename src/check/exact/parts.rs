@@ -6,12 +6,12 @@
 use indexmap::{IndexMap, IndexSet};
 use itertools::Itertools;
 use petgraph::unionfind::UnionFind;
-use rustc_hash::FxBuildHasher;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::budget::Resources;
-use super::prepare::{Pin, REDUCIBLE, reads, require_few};
+use super::prepare::{Pin, REDUCIBLE, require_few};
 use super::{Bounds, Event};
-use crate::compiled::Cone;
+use crate::compiled::{Cone, each_distinct_test};
 use crate::error::Result;
 use crate::logic::Path;
 use crate::model::{Condition, Model};
@@ -36,25 +36,23 @@ pub(super) struct Splitter {
 impl Splitter {
     /// A splitter for `events`. Unless `enabled`, it leaves them whole.
     pub fn new(model: &Model, events: &[Event], enabled: bool, resources: Resources) -> Result<Self> {
-        let mut asked = rustc_hash::FxHashMap::default();
-        for event in events.iter().filter(|_| enabled) {
-            reads(&event.path, 0, |node, _, step| {
-                _ = asked.entry(node).and_modify(|last| *last = step.max(*last)).or_insert(step)
-            });
-        }
+        let mut conditions = Vec::new();
+        events.iter().filter(|_| enabled).for_each(|it| it.path.each_condition(|it, step| conditions.push((it, step))));
+        let mut asked = FxHashMap::default();
+        each_distinct_test(conditions, |node, _, step| {
+            asked.entry(node).and_modify(|last| *last = step.max(*last)).or_insert(step);
+        });
         resources.budget.foresee(WORK_PER_PART * asked.len() as f64)?;
         let cone = Cone::new(model, asked);
-        let mut place = vec![u32::MAX; if enabled { model.network.len() } else { 0 }];
-        cone.nodes().iter().zip(0..).for_each(|(node, at)| place[node.index()] = at);
+        let moving = || cone.nodes().iter().zip(0..).filter(|(node, _)| cone.last_step(**node) > Some(0));
         let mut sets = UnionFind::<u32>::new(cone.nodes().len());
-        for &node in cone.nodes().iter().filter(|&&node| cone.last_step(node) > Some(0)) {
-            let sources = model.reads(node).map(|source| place[source.index()]).filter(|&at| at != u32::MAX);
-            sources.for_each(|source| _ = sets.union(place[node.index()], source));
+        for (&node, at) in moving() {
+            let sources = model.reads(node).filter_map(|source| cone.nodes().binary_search(&source).ok());
+            sources.for_each(|source| _ = sets.union(at, source as u32));
         }
         let parts = sets.into_labeling();
-        let moving = cone.nodes().iter().zip(&parts).filter(|(node, _)| cone.last_step(**node) > Some(0));
         let mut sizes = vec![0; parts.len()];
-        moving.for_each(|(_, &part)| sizes[part as usize] += 1);
+        moving().for_each(|(_, at)| sizes[parts[at as usize] as usize] += 1);
         require_few(sizes.into_iter().max().unwrap_or(0) / REDUCIBLE)?;
         Ok(Self { cone, is_whole: parts.iter().all_equal(), parts, leaves: IndexSet::default() })
     }
@@ -63,14 +61,15 @@ impl Splitter {
     pub fn parts_of(&self, path: &Path) -> Vec<u32> {
         let mut parts = Vec::new();
         if !self.is_whole {
-            reads(path, 0, |node, _, _| parts.extend(self.cone.nodes().binary_search(&node).map(|at| self.parts[at])));
+            let mut add = |node, _| parts.extend(self.cone.nodes().binary_search(&node).map(|at| self.parts[at]));
+            path.each_condition(|condition, _| condition.each_test(&mut add));
         }
         parts.into_iter().sorted_unstable().dedup().collect()
     }
 
     /// Gathers `paths` into groups that share no part.
     fn groups(&self, paths: Vec<Path>) -> Vec<Vec<Path>> {
-        let (mut sets, mut first_with) = (UnionFind::<u32>::new(paths.len()), rustc_hash::FxHashMap::default());
+        let (mut sets, mut first_with) = (UnionFind::<u32>::new(paths.len()), FxHashMap::default());
         for (path, at) in paths.iter().zip(0..) {
             self.parts_of(path).into_iter().for_each(|part| _ = sets.union(at, *first_with.entry(part).or_insert(at)));
         }

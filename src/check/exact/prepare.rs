@@ -25,13 +25,6 @@ pub(super) struct Setting<'a> {
     pub resources: Resources<'a>,
 }
 
-/// The nodes that `path` reads when it starts at step `entry`, each with the last step at which it does.
-pub(super) fn reads(path: &Path, entry: u32, mut visit: impl FnMut(NodeId, Symbol, u32)) {
-    path.each_condition(|condition, step| {
-        condition.each_test(&mut |node, output| visit(node, output, step.saturating_add(entry)));
-    });
-}
-
 impl Setting<'_> {
     /// The system for `paths`, each with the step at which it starts, and `monitor`, which holds them all.
     ///

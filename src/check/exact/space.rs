@@ -11,10 +11,9 @@ use itertools::Itertools;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::budget::{Budget, Resources};
-use super::half::{BACK, FRONT, Half};
+use super::half::{BACK, Half};
 use super::layer::{Layer, Pick, Rectangle};
 use super::letters::Outputs;
-use super::prepare::Pin;
 use super::program::Weights;
 use super::shapes::{Shape, Shapes, Tuples};
 use super::stages::Stages;
@@ -45,7 +44,7 @@ pub(super) type Live<'f> = &'f mut dyn FnMut(Letter, &mut Monitor) -> Result<boo
 pub(super) struct Transition {
     pub layers: [usize; 2],
     pub step: usize,
-    link: Link,
+    pub link: Link,
 }
 
 pub(super) struct Space<'a> {
@@ -64,6 +63,7 @@ pub(super) struct Space<'a> {
     sizes: Vec<f64>,
     rival: Vec<f64>,
     bytes: usize,
+    lines: usize,
 }
 
 impl<'a> Space<'a> {
@@ -83,6 +83,7 @@ impl<'a> Space<'a> {
             sizes: Vec::new(),
             rival,
             bytes: 0,
+            lines: 0,
         }
     }
 
@@ -123,6 +124,18 @@ impl<'a> Space<'a> {
 
     pub fn bytes(&self) -> usize {
         self.bytes + self.store.bytes()
+    }
+
+    /// The length of the longest vector.
+    pub fn lines(&self) -> usize {
+        self.lines
+    }
+
+    /// In how many of the unsplit layers from `first` on a state of theirs lies, on average.
+    pub fn overlap(&mut self, first: usize) -> f64 {
+        let shapes = self.layers[first..].iter().map(|layer| layer.shapes[BACK]);
+        let all = shapes.clone().fold(Shape::EMPTY, |all, shape| self.store.union(all, shape));
+        shapes.map(|shape| self.store.size(shape) as f64).sum::<f64>() / self.store.size(all) as f64
     }
 
     /// Tells the steps at which the same units and atoms matter, now and at the next step, from all others.
@@ -186,6 +199,7 @@ impl<'a> Space<'a> {
         resources.spend(2000.0 + 5.0 * listed)?;
         let layer = Layer::new(self.system, (self.cut, step), rectangles, &mut self.store, monitor, resources)?;
         self.bytes += layer.bytes();
+        self.lines = self.lines.max(layer.lines());
         self.layers.push(layer);
         self.known_steps.push(FxHashMap::default());
         self.known_layers.entry(epoch).or_default().insert(rectangles.into(), self.layers.len() - 1);
@@ -302,7 +316,7 @@ impl<'a> Space<'a> {
         let workspaces = used.clone().map(|step| step.workspace(self.is_split(), &self.store));
         let [between, slots] =
             workspaces.fold([0; 2], |most, it| [most[0].max(it[0]), most[1].max(it[1])]).map(Pool::new);
-        let pool = Pool::new(self.layers.iter().map(Layer::lines).max().unwrap_or(0));
+        let pool = Pool::new(self.lines);
         let vectors = vectors + usize::from(!used.into_iter().all(Step::works_in_place));
         let threads = if slots.bytes() < 1e5 || !self.is_split() { 1 } else { rayon::current_num_threads() };
         let bytes = vectors as f64 * pool.bytes() + between.bytes() + threads as f64 * slots.bytes();
@@ -320,40 +334,5 @@ impl<'a> Space<'a> {
         let mut values = values.map_or_else(|| stepper.vectors.take(layers[1].lines()), Ok)?;
         layers[1].select(picks, &mut values);
         stepper.apply(&self.steps[*step], link, layers, values)
-    }
-
-    /// The start distribution over `layer`, given `pin`.
-    pub fn origin(&self, layer: usize, pin: Pin) -> Origin {
-        let pinned = pin.and_then(|(node, output)| Some((self.system.unit_of(node)?, output)));
-        let fits = |unit: usize, state: u32| {
-            pinned.is_none_or(|it| it.0 != unit || self.system.units[unit].states[state as usize].1 == it.1)
-        };
-        let mut halves = [FRONT, BACK].map(|half| self.layers[layer].start(self.system, half, &self.store, &fits));
-        for half in halves.iter_mut().filter(|_| pinned.is_some()) {
-            let mass: f64 = half.iter().map(|&(_, p)| p).sum();
-            half.iter_mut().for_each(|(_, p)| *p /= mass);
-        }
-        Origin(halves)
-    }
-}
-
-/// A start distribution: for each half, positions and their probabilities.
-pub(super) struct Origin(pub [Vec<(usize, f64)>; 2]);
-
-impl Origin {
-    pub fn len(&self) -> f64 {
-        self.0[FRONT].len() as f64 * self.0[BACK].len() as f64
-    }
-
-    /// The expected value, where a state's value is that of the pick for its letter.
-    pub fn expect(&self, layer: &Layer, picks: &[Pick], weights: Weights) -> f64 {
-        let weigh = |p: f64| if weights == Weights::Ones { 1.0 } else { p };
-        let value = |front, back| match picks[layer.letters.of(front, back)] {
-            Pick::Constant(value) => value,
-            Pick::From(values) => values.numbers()[layer.index(front, back)],
-            Pick::Keep => 0.0,
-        };
-        let row = |front| self.0[BACK].iter().map(|&(back, p)| weigh(p) * value(front, back)).sum::<f64>();
-        self.0[FRONT].iter().map(|&(front, p)| weigh(p) * row(front)).sum::<f64>() + 0.0
     }
 }

@@ -63,6 +63,33 @@ impl Stepper<'_> {
         result.map_or_else(|| self.vectors.take(layer.lines()), Ok)
     }
 
+    /// As [`Self::apply`] over an unsplit `layer`, for two vectors that share their choices. Each state takes the first
+    /// action that makes most of their sum with the weights `aim`, and tells `chosen` its position and that action's.
+    pub fn apply_to_pair(
+        &self,
+        (step, link, layer): (&Step, &Link, &Layer),
+        values: [Vector; 2],
+        aim: [f64; 2],
+        mut chosen: impl FnMut(usize, usize),
+    ) -> Result<[Vector; 2]> {
+        let (pass, inputs) = (&step.passes[0], &link.0[0].1);
+        let slots = [self.whole(pass, inputs, &values[0])?, self.whole(pass, inputs, &values[1])?];
+        values.into_iter().for_each(|spent| self.vectors.give(spent));
+        let mut results = [self.vectors.take(layer.lines())?, self.vectors.take(layer.lines())?];
+        let (options, numbers) =
+            (slots.each_ref().map(Vector::numbers), &mut results.each_mut().map(Vector::numbers_mut));
+        let pair = |action: &u32| options.map(|option| self.settle(option[*action as usize]));
+        let loss = |action: &u32| -(aim[0] * pair(action)[0] + aim[1] * pair(action)[1]);
+        for (at, &state) in pass.finishes[0].members[BACK].iter().enumerate() {
+            let actions = pass.finishes[0].actions.of(at);
+            let best = actions.iter().map(loss).position_min_by(f64::total_cmp).unwrap_or(0);
+            [numbers[0][state as usize], numbers[1][state as usize]] = pair(&actions[best]);
+            chosen(state as usize, best);
+        }
+        slots.into_iter().for_each(|spent| self.slots.give(spent));
+        Ok(results)
+    }
+
     #[inline]
     fn better(&self, a: f64, b: f64) -> f64 {
         if self.extreme == Some(Extreme::Min) { a.min(b) } else { a.max(b) }

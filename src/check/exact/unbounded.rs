@@ -4,19 +4,21 @@ use itertools::Itertools;
 
 use super::Bounds;
 use super::budget::Resources;
+use super::describe::describe;
 use super::events::{Demand, Event};
-use super::follow;
 use super::graph::{Chain, Explicit};
-use super::prepare::{Pin, Setting};
+use super::outcome::Root;
+use super::plan::{Manner, plan};
+use super::prepare::Setting;
 use super::program::Weights;
-use super::schedule::{Root, Schedule};
+use super::schedule::Schedule;
 use super::series::Series;
 use super::space::Space;
 use super::system::System;
 use super::vector::Vector;
 use crate::check::{Measure, Strategy};
 use crate::error::{ErrorKind, Result};
-use crate::logic::{FOREVER, Letter, Monitor, Path, Residual, Window};
+use crate::logic::{FOREVER, Letter, Monitor, Path, Window};
 use crate::model::Condition;
 use crate::syntax::Extreme;
 
@@ -24,7 +26,7 @@ use crate::syntax::Extreme;
 const SERIES_FROM: f64 = 600.0;
 /// The steps that a series gets: first, and then if the graph does not fit.
 const PATIENCE: [usize; 2] = [1500, 1_000_000];
-/// Step bounds up to this are simply unrolled in the graph.
+/// Step bounds up to this are simply unrolled in the automaton.
 const UNROLLED: u32 = 24;
 
 pub(super) struct Unbounded<'a> {
@@ -34,7 +36,8 @@ pub(super) struct Unbounded<'a> {
     roots: Vec<Root>,
     /// Whether the roots only wait for one kind of letter, so that states with such a letter need no successors.
     only_wait: bool,
-    has_long_bounds: bool,
+    /// The last step that their bounds reach before they are left with operators that have none.
+    lead: u32,
     demand: Demand,
 }
 
@@ -53,46 +56,54 @@ fn only_waits(path: &Path) -> bool {
 }
 
 impl<'a> Unbounded<'a> {
-    fn new(setting: Setting<'a>, events: &[&Event], demand: Demand, literal: bool) -> Result<Self> {
+    /// Prepares `events`, each given the one condition if there is one.
+    fn new(
+        setting: Setting<'a>,
+        events: &[&Event],
+        given: Option<&Path>,
+        demand: Demand,
+        literal: bool,
+    ) -> Result<Self> {
         let mut monitor = Monitor::default();
-        let root = |it: &&Event| monitor.add(&it.path).map(|residual| Root { residual, pin: it.pin, entry: 0 });
+        let lead = events.iter().map(|event| event.path.lead()).max().unwrap_or(0);
+        let root = |it: &&Event| {
+            Root::new(&it.path, given, it.pin, &mut monitor).map(|root| Root { entry: lead - it.path.lead(), ..root })
+        };
         let roots: Vec<Root> = events.iter().map(root).try_collect()?;
-        let paths = events.iter().map(|event| (&event.path, FOREVER));
+        let paths = events.iter().map(|event| &event.path).chain(given).map(|path| (path, FOREVER));
         let system = setting.system(paths, roots.iter().map(|root| root.pin), &monitor, literal)?;
-        let mut has_long_bounds = false;
-        for event in events {
-            event.path.each_part(0, &mut |part, _| {
-                has_long_bounds |= match *part {
-                    Path::Next(steps, _) => steps > UNROLLED,
-                    Path::Until(it, _) | Path::WeakUntil(it, _) => {
-                        it.first > UNROLLED || (UNROLLED + 1..FOREVER).contains(&it.last)
-                    }
-                    _ => false,
-                };
-            });
-        }
-        let only_wait = events.iter().all(|event| only_waits(&event.path));
-        Ok(Self { setting, system, monitor, roots, only_wait, has_long_bounds, demand })
+        let only_wait = given.is_none() && events.iter().all(|event| only_waits(&event.path));
+        Ok(Self { setting, system, monitor, roots, only_wait, lead, demand })
+    }
+
+    fn of_path(setting: Setting<'a>, path: Path, demand: Demand) -> Result<Self> {
+        Self::new(setting, &[&Event { path, pin: None }], None, demand, false)
     }
 
     /// The probabilities of `events`.
     pub fn probabilities(setting: Setting<'a>, events: &[&Event], demand: Demand) -> Result<Vec<Bounds>> {
-        let mut this = Self::new(setting, events, demand, false)?;
-        let opposite = this.roots.iter().map(|root| !this.monitor.is_guarantee(root.residual)).collect_vec();
+        let mut this = Self::new(setting, events, None, demand, false)?;
+        let opposite = this.roots.iter().map(|root| !this.monitor.is_guarantee(root.formula())).collect_vec();
         let mut guarantees = this.roots.clone();
         for (root, _) in guarantees.iter_mut().zip(&opposite).filter(|(_, opposite)| **opposite) {
-            root.residual = this.monitor.not(root.residual)?;
+            root.memory[0] = this.monitor.not(root.formula())?;
         }
         let extreme = if opposite[0] { demand.extreme.map(Extreme::opposite) } else { demand.extreme };
-        let applies = !this.has_long_bounds
-            && guarantees.iter().all(|root| this.monitor.is_guarantee(root.residual))
-            && (extreme.is_none() || opposite.iter().all_equal());
-        let by_series = |series: &mut Series| {
-            let Some(mut found) = series.probabilities(&opposite, demand.tolerance)? else { return Ok(None) };
+        let is_chain = !this.system.has_choices();
+        let by_verdicts = guarantees.iter().all(|root| this.monitor.is_guarantee(root.formula()))
+            && (is_chain || opposite.iter().all_equal());
+        let by_series = |series: &mut Series, monitor: &mut Monitor| {
+            let found = match by_verdicts {
+                true => series.probabilities(&opposite, demand.tolerance)?,
+                false => series.satisfied(demand.tolerance, monitor)?,
+            };
+            let Some(mut found) = found else { return Ok(None) };
             found.iter_mut().zip(series.guessed()?).for_each(|(bounds, guessed)| bounds.guessed = guessed);
             Ok(Some(found))
         };
-        let found = this.either_way(applies.then_some((guarantees, extreme)), by_series, Self::on_graph)?;
+        let roots =
+            if by_verdicts { Some((guarantees, extreme)) } else { is_chain.then(|| (this.roots.clone(), None)) };
+        let found = this.either_way(roots, by_series, Self::on_graph)?;
         Ok(found
             .into_iter()
             .map(|it| if demand.possibility { Bounds::exactly(f64::from(it.upper > 0.0)) } else { it })
@@ -101,11 +112,11 @@ impl<'a> Unbounded<'a> {
 
     /// The expected steps until `goal` holds.
     pub fn steps(setting: Setting<'a>, goal: &Condition, demand: Demand) -> Result<Bounds> {
-        let mut this = Self::new(setting, &[&Event { path: eventually(goal), pin: None }], demand, false)?;
-        if let Some(holds) = this.roots[0].residual.verdict() {
+        let mut this = Self::of_path(setting, eventually(goal), demand)?;
+        if let Some(holds) = this.roots[0].formula().verdict() {
             return Ok(Bounds::exactly(if holds { 0.0 } else { f64::INFINITY }));
         }
-        let by_series = |series: &mut Series| {
+        let by_series = |series: &mut Series, _: &mut Monitor| {
             let Some(found) = series.steps(demand.tolerance)? else { return Ok(None) };
             Ok(Some(Bounds { guessed: series.guessed()?[0], ..found }))
         };
@@ -115,15 +126,15 @@ impl<'a> Unbounded<'a> {
 
     /// The long-run share of steps in which `condition` holds.
     pub fn share(setting: Setting<'a>, condition: &Condition, demand: Demand) -> Result<Bounds> {
-        let mut this = Self::new(setting, &[&Event { path: Path::Now(condition.clone()), pin: None }], demand, false)?;
+        let mut this = Self::of_path(setting, Path::Now(condition.clone()), demand)?;
         let resources = setting.resources;
         let found = this.either_way(
             Some((this.roots.clone(), None)),
-            |series| series.share(demand.tolerance),
+            |series, _| series.share(demand.tolerance),
             |this| {
                 let mut space = Space::unsplit(&this.system);
                 let chain = closed_chain(&mut space, &this.roots, false, &mut this.monitor, resources)?.0;
-                chain.share(this.roots[0].residual, demand.tolerance / 100.0, &mut this.monitor, resources)
+                chain.share(this.roots[0].formula(), demand.tolerance / 100.0, &mut this.monitor, resources)
             },
         )?;
         if !this.system.has_guesses() {
@@ -131,8 +142,8 @@ impl<'a> Unbounded<'a> {
         }
         // The long run has no verdict. A formula that never gets one, over the same nodes, finds the guesses on the way.
         let endless = !(!eventually(condition)).eventually(Window { first: 0, last: FOREVER });
-        let mut this = Self::new(setting, &[&Event { path: endless, pin: None }], demand, false)?;
-        let by_series = |series: &mut Series| Ok(Some(series.guessed()?[0]));
+        let mut this = Self::of_path(setting, endless, demand)?;
+        let by_series = |series: &mut Series, _: &mut Monitor| Ok(Some(series.guessed()?[0]));
         let guessed =
             this.either_way(Some((this.roots.clone(), None)), by_series, |this| Ok(this.on_graph()?[0].guessed))?;
         Ok(Bounds { guessed, ..found })
@@ -145,28 +156,27 @@ impl<'a> Unbounded<'a> {
         demand: Demand,
         wanted: bool,
     ) -> Result<(Bounds, Option<Strategy>)> {
-        let (kind, paths) = match measure {
-            Measure::Probability { path, given: None } => (Kind::Probability, vec![path.clone()]),
-            Measure::Probability { path, given: Some(given) } => (Kind::Conditional, vec![path.clone(), given.clone()]),
-            Measure::Steps(goal) | Measure::LongRun(goal) => (Kind::Steps, vec![eventually(goal)]),
+        let (kind, path, given) = match measure {
+            Measure::Probability { path, given: None } => (Kind::Probability, path.clone(), None),
+            Measure::Probability { path, given } => (Kind::Conditional, path.clone(), given.as_ref()),
+            Measure::Steps(goal) | Measure::LongRun(goal) => (Kind::Steps, eventually(goal), None),
         };
-        let events = paths.into_iter().map(|path| Event { path, pin: None }).collect_vec();
-        let mut this = Self::new(setting, &events.iter().collect_vec(), demand, wanted)?;
-        this.only_wait &= kind != Kind::Conditional;
-        this.single(kind, wanted)
+        Self::new(setting, &[&Event { path, pin: None }], given, demand, wanted)?.single(kind, wanted)
     }
 
-    /// Tries `by_series` on a large product, if it has `guarantees` and their extreme; else, or after that, `on_graph`.
+    /// Tries `by_series` on a large product, if it has `roots` and their extreme; else, or after that, `on_graph`.
     fn either_way<T>(
         &mut self,
-        guarantees: Option<(Vec<Root>, Option<Extreme>)>,
-        by_series: impl Fn(&mut Series) -> Result<Option<T>>,
+        roots: Option<(Vec<Root>, Option<Extreme>)>,
+        by_series: impl Fn(&mut Series, &mut Monitor) -> Result<Option<T>>,
         on_graph: impl FnOnce(&mut Self) -> Result<T>,
     ) -> Result<T> {
         let large = self.system.peak() >= SERIES_FROM && self.demand.tolerance > 1e-11;
-        let Some((roots, extreme)) = guarantees.filter(|_| large) else { return on_graph(self) };
+        let Some((roots, extreme)) = roots.filter(|_| large) else { return on_graph(self) };
         let extreme = extreme.filter(|_| self.system.has_choices());
-        if let Some(found) = self.by_series(&roots, (PATIENCE[0], extreme), &by_series)? {
+        if self.lead <= UNROLLED
+            && let Some(found) = self.by_series(&roots, (PATIENCE[0], extreme), &by_series)?
+        {
             return Ok(found);
         }
         match on_graph(self) {
@@ -181,7 +191,7 @@ impl<'a> Unbounded<'a> {
         &mut self,
         roots: &[Root],
         manner: (usize, Option<Extreme>),
-        run: impl Fn(&mut Series) -> Result<Option<T>>,
+        run: impl Fn(&mut Series, &mut Monitor) -> Result<Option<T>>,
     ) -> Result<Option<T>> {
         let (monitor, resources) = (&mut self.monitor, self.setting.resources);
         let (space, transition) = Space::best(&self.system, resources, |space, resources| {
@@ -189,7 +199,8 @@ impl<'a> Unbounded<'a> {
             let step = space.live_step(layer, monitor, &mut live(roots, self.only_wait), resources)?;
             Ok((space.transition(step, [layer; 2]), 50.0 * space.steps[step].work))
         })?;
-        run(&mut Series::new(&space, transition, roots, manner, monitor, resources)?)
+        Series::new(&space, transition, roots, manner, monitor, resources)?
+            .map_or(Ok(None), |mut it| run(&mut it, monitor))
     }
 
     /// The roots' probabilities. What comes before the cycles of a formula with long bounds is stepped, not unrolled.
@@ -197,17 +208,13 @@ impl<'a> Unbounded<'a> {
         let (monitor, resources, roots) = (&mut self.monitor, self.setting.resources, &self.roots);
         let mut space = Space::unsplit(&self.system);
         let (chain, layer) = closed_chain(&mut space, roots, self.only_wait, monitor, resources)?;
-        let mut schedule = None;
-        if self.has_long_bounds {
-            let step = space.live_step(layer, monitor, &mut |_, _| Ok(true), resources)?;
-            let transition = space.transition(step, [layer; 2]);
-            schedule = Some(Schedule::before_cycles(&space, transition, roots, monitor, resources)?);
-        }
-        let starts =
-            roots.iter().filter(|_| schedule.is_none()).map(|it| (it.pin, [it.residual, Residual::TRUE])).collect_vec();
-        let given = schedule.iter().flat_map(Schedule::given).collect_vec();
+        let states = [space.layers[layer].shapes];
+        let stepped = || plan(&mut space, (roots, self.lead), Manner::Closed(&states), monitor, resources);
+        let schedule = (self.lead > UNROLLED).then(stepped).transpose()?;
+        let starts = if schedule.is_some() { &[][..] } else { roots };
+        let given = schedule.iter().flat_map(Schedule::given).unique().collect_vec();
         let manner = (self.system.has_choices(), self.demand.tolerance / 100.0);
-        let mut explicit = Explicit::new(&chain, &starts, &given, manner, monitor, resources)?;
+        let mut explicit = Explicit::new(&chain, starts, &given, manner, monitor, resources)?;
         let (guessed, values) = (explicit.guessed()?, explicit.probability(self.demand.extreme, monitor)?);
         let Some(schedule) = schedule else {
             let guessed = |start| guessed.as_ref().map_or(0.0, |guessed| explicit.at_start(guessed, start).value);
@@ -252,8 +259,7 @@ impl<'a> Unbounded<'a> {
         let (monitor, resources, extreme) = (&mut self.monitor, self.setting.resources, self.demand.extreme);
         let mut space = Space::unsplit(&self.system);
         let (chain, layer) = closed_chain(&mut space, &self.roots, self.only_wait, monitor, resources)?;
-        let start: (Pin, _) =
-            (None, [self.roots[0].residual, self.roots.get(1).map_or(Residual::TRUE, |it| it.residual)]);
+        let start = self.roots[0];
         let manner = (self.system.has_choices(), self.demand.tolerance / 100.0);
         let mut explicit = Explicit::new(&chain, &[start], &[], manner, monitor, resources)?;
         if wanted {
@@ -269,10 +275,8 @@ impl<'a> Unbounded<'a> {
             Some(values) => explicit.at_start(&values, start),
             None => explicit.conditional(start, extreme.or(Some(Extreme::Max)), monitor)?,
         };
-        let describe = || {
-            follow::describe(self.setting.model, &self.system, &space.layers[layer], monitor, explicit.decisions(start))
-        };
-        Ok((Bounds { guessed, ..bounds }, wanted.then(describe)))
+        let strategy = wanted.then(|| describe(self.setting, &space, monitor, explicit.decisions(start, layer)));
+        Ok((Bounds { guessed, ..bounds }, strategy.transpose()?))
     }
 }
 
@@ -286,7 +290,7 @@ enum Kind {
 /// Whether a run can go on after a letter.
 fn live(roots: &[Root], only_wait: bool) -> impl FnMut(Letter, &mut Monitor) -> Result<bool> {
     move |letter, monitor| {
-        let mut open = roots.iter().map(|root| monitor.step(root.residual, letter).map(|it| it.verdict().is_none()));
+        let mut open = roots.iter().map(|root| monitor.step(root.formula(), letter).map(|it| it.verdict().is_none()));
         if only_wait { open.try_fold(false, |any, open| Ok(any | open?)) } else { Ok(true) }
     }
 }

@@ -39,13 +39,6 @@ impl Vector {
     pub fn numbers_mut(&mut self) -> &mut [f64] {
         bytemuck::cast_slice_mut(self)
     }
-
-    fn capacity(&self) -> usize {
-        match &self.storage {
-            Storage::Heap(lines) => lines.len(),
-            Storage::Mapped(map) => map.len() / size_of::<Line>(),
-        }
-    }
 }
 
 impl Deref for Vector {
@@ -104,7 +97,6 @@ impl Pool {
     }
 
     pub fn give(&self, vector: Vector) {
-        debug_assert_eq!(vector.capacity(), self.capacity);
         if let Ok(mut free) = self.free.lock() {
             free.push(vector);
         }

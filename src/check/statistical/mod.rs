@@ -4,6 +4,7 @@
 //! so far and from nothing else, so the answers do not depend on threads or workers. Events too rare for that are
 //! handed to splitting, if a relative error was asked for.
 
+mod impossible;
 pub(crate) mod interval;
 mod rare;
 pub(crate) mod sampler;
@@ -14,13 +15,16 @@ mod supply;
 
 use std::borrow::Cow;
 
+use impossible::is_impossible;
 pub use interval::Precision;
+use itertools::Itertools;
 pub(crate) use rare::play_replicates;
 use sequential::{Estimate, Rules};
 use serde::{Deserialize, Serialize};
 use supply::Supply;
 pub(crate) use supply::play_batches;
 
+use super::exact::Budget;
 use super::{Answer, Measure, Question};
 use crate::error::{Error, Result};
 use crate::logic::{FOREVER, Path};
@@ -29,6 +33,8 @@ use crate::{Context, limits};
 
 /// Splitting is for probabilities below this.
 const RARE: f64 = 0.01;
+/// The work, beside as much as the runs take, that may go into showing that conditions are impossible.
+const PROOF_WORK: f64 = 5e8;
 
 /// How the statistical engine draws its runs.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -101,13 +107,18 @@ pub fn answer(
     let mut supply = Supply::new(&brief, context)?;
     let rules = Rules::new(sampling, supply.work())?;
     let mut estimates: Vec<Estimate> = questions.iter().map(|question| Estimate::new(question, &rules)).collect();
+    let mut is_first = true;
     while let Some(wanted) = estimates.iter().filter_map(Estimate::wanted).min() {
         let (tallies, runs) = supply.take(wanted, rules.promised())?;
         estimates.iter_mut().zip(tallies).for_each(|(estimate, tally)| estimate.add(tally, runs));
-        if let Some(position) = estimates.iter().position(Estimate::is_fruitless)
-            && paths(&questions[position])?.1.is_some_and(|given| is_settled_by(start, model, given))
-        {
-            return Err(Question::impossible_condition());
+        if std::mem::take(&mut is_first) {
+            let unmet = questions.iter().zip(&estimates).filter(|(_, estimate)| estimate.is_fruitless());
+            let budget = Budget::of(PROOF_WORK + supply.work() * rules.promised() as f64);
+            for given in unmet.filter_map(|(question, _)| paths(question).ok()?.1).unique() {
+                if is_impossible(&brief, given, &budget, &context.quiet())? {
+                    return Err(Question::impossible_condition());
+                }
+            }
         }
     }
     let mut answers: Vec<Answer> = estimates.iter().map(Estimate::answer).collect();
@@ -131,13 +142,4 @@ pub(crate) fn paths(question: &Question) -> Result<(&Path, Option<&Path>)> {
                 .help("use --engine exact, or ask about one step, as in P=? [ X^100 a=rain ] or P=? [ F<=100 a=rain ]"))
         }
     }
-}
-
-/// Whether `path` reads only step 0 of nodes whose start is certain, so that all runs agree on it.
-fn is_settled_by(start: &Start, model: &Model, path: &Path) -> bool {
-    let mut settled = true;
-    path.each_condition(|condition, step| {
-        condition.each_test(&mut |node, _| settled = settled && step == 0 && start.of(model, node).len() == 1);
-    });
-    settled
 }

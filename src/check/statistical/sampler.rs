@@ -12,7 +12,7 @@ use crate::Context;
 use crate::compiled::Cone;
 use crate::error::Result;
 use crate::logic::{FOREVER, Path};
-use crate::model::{Model, Start};
+use crate::model::Model;
 use crate::simulate::{Batch, Lanes, Probes, Program, Readings, Stream};
 
 /// How one question fared on some runs. *Perhaps* includes the runs that the step limit left undecided.
@@ -37,15 +37,9 @@ impl AddAssign for Tally {
     }
 }
 
-/// Compiles the light cone of the atoms of `formulas`.
-pub fn compile(model: &Model, formulas: &Formulas, atoms: &Atoms, start: &Start, context: &Context) -> Result<Program> {
-    let mut last_steps = vec![None; model.network.len()];
-    for (position, atom) in atoms.iter().enumerate() {
-        let step = Some(formulas.last_step(position));
-        atom.each_test(&mut |node, _| last_steps[node.index()] = step.max(last_steps[node.index()]));
-    }
-    let asked = model.network.ids().zip(last_steps).filter_map(|(node, step)| Some((node, step?)));
-    Program::new(model, &Cone::new(model, asked), start, context)
+/// The light cone of the atoms of `formulas`.
+pub fn cone(model: &Model, formulas: &Formulas, atoms: &Atoms) -> Cone {
+    Cone::of_conditions(model, atoms.iter().enumerate().map(|(position, atom)| (atom, formulas.last_step(position))))
 }
 
 /// All that is needed to play batches for some questions.
@@ -73,7 +67,7 @@ impl Sampler {
         };
         let questions = questions.iter().map(|&(path, given)| (add(path), given.map(&mut add))).collect();
         let (formulas, atoms) = builder.finish();
-        let program = compile(&brief.model, &formulas, &atoms, &brief.start, context)?;
+        let program = Program::new(&brief.model, &cone(&brief.model, &formulas, &atoms), &brief.start, context)?;
         let mut probes = Probes::default();
         let readings = atoms.iter().map(|atom| probes.add(&program, atom)).collect();
         Ok(Self { program, probes, readings, formulas, questions, last_step, seed })

@@ -155,9 +155,9 @@ impl<'a> Estimate<'a> {
             && hits_needed / (self.upper * relevant) * self.rules.work > SHORT_PATIENCE
     }
 
-    /// Whether no run has met the condition.
+    /// Whether no run is known to have met the condition.
     pub fn is_fruitless(&self) -> bool {
-        self.tally.relevant == 0
+        self.tally.holds[0] + self.tally.fails[0] == 0
     }
 
     pub fn answer(&self) -> Answer {
@@ -181,6 +181,12 @@ impl<'a> Estimate<'a> {
             Some(format!(
                 "{open} of {runs} runs had no verdict after {steps} steps, so the bounds are wide; \
                  raise --max-steps, or give the formula a step bound"
+            ))
+        } else if relevant == 0 {
+            let closer = self.rules.sampling.relative_error.map_or("give --relative-error to look closer, or ", |_| "");
+            Some(format!(
+                "none of {runs} runs met the condition, which is very rare or impossible; \
+                 {closer}use --engine exact, or set --start to begin from it"
             ))
         } else if relevant < runs && self.rules.sampling.relative_error.is_none() {
             Some(format!(

@@ -308,6 +308,11 @@ impl<'a, T: Truth> Trace<'a, T> {
         self.steps += 1;
     }
 
+    /// Gives each atom one value for all steps that are not recorded.
+    pub fn repeat(&mut self, value: impl Fn(usize) -> T) {
+        self.formulas.atoms.iter().enumerate().for_each(|(atom, &id)| self.signals[id].later = value(atom));
+    }
+
     /// Changes each recorded value, given its step.
     pub fn amend(&mut self, change: impl Fn(u32, T) -> T) {
         for &id in &self.formulas.atoms {

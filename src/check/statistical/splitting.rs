@@ -13,7 +13,7 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use super::sampler::compile;
+use super::sampler::cone;
 use super::signals::{Builder, Formulas, PartId, Trace, Truth};
 use crate::Context;
 use crate::error::Result;
@@ -123,7 +123,8 @@ impl Splitter {
         let mut builder = Builder::default();
         let root = builder.add(path, false);
         let (formulas, atoms) = builder.finish();
-        let (program, mut probes) = (compile(model, &formulas, &atoms, start, context)?, Probes::default());
+        let program = Program::new(model, &cone(model, &formulas, &atoms), start, context)?;
+        let mut probes = Probes::default();
         let gauges = atoms.iter().map(|atom| Gauge::new(atom, &program, &mut probes)).collect();
         let splitter = Self { program, probes, gauges, formulas, root, last_step: path.horizon(), stream };
         let traces = splitter.formulas.values(splitter.last_step) * size_of::<Distances>() as f64;

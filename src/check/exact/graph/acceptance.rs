@@ -8,10 +8,11 @@
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::Graph;
 use super::analysis::Analysis;
-use super::product::{Arrival, Product};
-use super::{FAILED, Graph};
+use super::product::Product;
 use crate::check::exact::budget::Resources;
+use crate::check::exact::outcome::Outcome;
 use crate::error::Result;
 use crate::logic::limit::{Advice, Watch};
 use crate::logic::{Letter, Monitor, Residual};
@@ -67,9 +68,7 @@ impl Component<'_> {
         let watches: FxHashMap<_, _> =
             residuals.map(|it| advice.watch(it, monitor).map(|watch| (it, watch))).try_collect()?;
         let roots = self.states.iter().filter_map(|(state, residual)| Some((*state, watches[residual]?)));
-        let arrive = |watch, state| {
-            Ok(advice.step(watch, (self.letter)(state), monitor)?.map_or(Arrival::End(FAILED), Arrival::With))
-        };
+        let arrive = |watch, state| Outcome::of_watch(advice, watch, (self.letter)(state), monitor);
         let product = Product::new(self.graph, roots, |it| self.members.contains(&it), arrive, self.resources)?;
         let analysis = Analysis::new(&product.graph);
         for component in analysis.end_components(self.resources.context)? {

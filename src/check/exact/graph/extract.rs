@@ -6,16 +6,17 @@ use itertools::Itertools;
 use rustc_hash::FxBuildHasher;
 
 use super::ENDS;
-use super::queries::{Explicit, Memory};
-use crate::check::exact::follow::{Decision, Decisions};
-use crate::check::exact::prepare::Pin;
+use super::queries::Explicit;
+use crate::check::exact::describe::{Decision, Decisions};
+use crate::check::exact::outcome::Root;
 
 /// A vertex of the product, or of the witness for the edge from some vertex of it to some end.
 type Place = (Option<(u32, u32)>, u32);
 
 impl Explicit<'_> {
-    /// The decisions that the last policy makes from `start` until the verdict. Witnesses must have been kept.
-    pub fn decisions(&self, start: (Pin, Memory)) -> Decisions {
+    /// The decisions that the last policy makes from `start` until the verdict, over the chain's `layer`. Witnesses must
+    /// have been kept.
+    pub fn decisions(&self, start: Root, layer: usize) -> Decisions {
         let witnesses = self.witnesses.as_ref().expect("witnesses are kept for a strategy");
         let onward = |(stay, vertex): Place| match stay.map(|stay| &witnesses[&stay]) {
             Some(witness) => witness.product.graph.followed(vertex, &witness.policy),
@@ -48,8 +49,10 @@ impl Explicit<'_> {
                     let chosen = unfold((reached.0, onward(reached)[0])).0;
                     let action = self.product.graph.targets(vertex).iter().position(|&it| it == chosen).unwrap_or(0);
                     let state = (self.product.pair(vertex).0 - ENDS) as usize;
-                    decisions
-                        .insert((before, state), Decision { memory: before, state, action, next: memory(reached) });
+                    decisions.insert(
+                        (before, state),
+                        Decision { memory: before, layer, state, action, next: memory(reached) },
+                    );
                 }
             }
         }

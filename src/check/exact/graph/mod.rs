@@ -1,4 +1,4 @@
-//! The staged step as an explicit graph, for what needs one: MDPs, general formulas, slow chains and strategies.
+//! The staged step as an explicit graph, for unbounded questions on MDPs, and on chains that are small or slow.
 //!
 //! A *state* vertex picks one of its edges: one for each way to resolve that step's choices. A *coin* vertex follows its
 //! edges at random, and stands for one unit's move. So the graph is an ordinary MDP with about units × states edges,

@@ -6,9 +6,10 @@ use indexmap::IndexSet;
 use itertools::Itertools;
 use rustc_hash::FxBuildHasher;
 
-use super::{ENDS, Graph};
+use super::{ENDS, FAILED, Graph, HELD, VOID};
 use crate::check::exact::budget::Resources;
 use crate::check::exact::half::BACK;
+use crate::check::exact::outcome::Outcome;
 use crate::check::exact::prepare::Pin;
 use crate::check::exact::space::Space;
 use crate::check::exact::stages::{Sink, Stages};
@@ -112,14 +113,6 @@ impl Chain {
     }
 }
 
-/// Where an edge into a state leads.
-pub(super) enum Arrival<M> {
-    /// To that state, with this memory.
-    With(M),
-    /// To one of the ends.
-    End(u32),
-}
-
 /// The part of the product of a graph and an automaton that some roots reach.
 pub(super) struct Product<M> {
     pub graph: Graph,
@@ -133,7 +126,7 @@ impl<M: Copy + Eq + Hash> Product<M> {
         factor: &Graph,
         roots: impl IntoIterator<Item = (u32, M)>,
         allowed: impl Fn(u32) -> bool,
-        mut arrive: impl FnMut(M, u32) -> Result<Arrival<M>>,
+        mut arrive: impl FnMut(M, u32) -> Result<Outcome<M>>,
         resources: Resources,
     ) -> Result<Self> {
         let mut product = Self { graph: Graph::new(), pairs: roots.into_iter().collect() };
@@ -142,10 +135,12 @@ impl<M: Copy + Eq + Hash> Product<M> {
                 afford(product.pairs.len() as f64 + factor.bytes() as f64 / BYTES_PER_VERTEX, resources)?;
             }
             for (target, weight) in factor.edges(vertex).filter(|&(target, _)| allowed(target)) {
-                let target = match if factor.is_state(target) { arrive(memory, target)? } else { Arrival::With(memory) }
-                {
-                    Arrival::With(memory) => ENDS + product.pairs.insert_full((target, memory)).0 as u32,
-                    Arrival::End(end) => end,
+                let outcome = if factor.is_state(target) { arrive(memory, target)? } else { Outcome::Open(memory) };
+                let target = match outcome {
+                    Outcome::Open(memory) => ENDS + product.pairs.insert_full((target, memory)).0 as u32,
+                    Outcome::Verdict(true) => HELD,
+                    Outcome::Verdict(false) => FAILED,
+                    Outcome::Void => VOID,
                 };
                 product.graph.push_edge(target, weight);
             }

@@ -9,19 +9,17 @@ use rustc_hash::FxHashMap;
 
 use super::acceptance::{Component, Witness};
 use super::analysis::{Analysis, Attractor};
-use super::product::{Arrival, Chain, Product};
+use super::product::{Chain, Product};
 use super::solver::{Aim, NO_REWARD, Solver};
 use super::{ENDS, FAILED, Graph, HELD, VOID};
 use crate::check::Question;
+use crate::check::exact::Bounds;
 use crate::check::exact::budget::Resources;
-use crate::check::exact::prepare::Pin;
-use crate::check::exact::{Bounds, too_small};
+use crate::check::exact::odds::{self, Odds};
+use crate::check::exact::outcome::{Memory, Outcome, Root};
 use crate::error::Result;
 use crate::logic::{Monitor, Residual};
 use crate::syntax::Extreme;
-
-/// What remains of the formula, and of its condition.
-pub(super) type Memory = [Residual; 2];
 
 pub(in crate::check::exact) struct Explicit<'a> {
     pub(super) chain: &'a Chain,
@@ -42,23 +40,16 @@ impl<'a> Explicit<'a> {
     /// The product from the start distribution for each of `starts`, and from every state for each of `everywhere`.
     pub fn new(
         chain: &'a Chain,
-        starts: &[(Pin, Memory)],
+        starts: &[Root],
         everywhere: &[Residual],
         (has_choices, tolerance): (bool, f64),
         monitor: &mut Monitor,
         resources: Resources<'a>,
     ) -> Result<Self> {
         let states = ENDS..ENDS + chain.letters.len() as u32;
-        let roots = starts.iter().map(|&(pin, memory)| (chain.origin(pin), memory));
+        let roots = starts.iter().map(|start| (chain.origin(start.pin), start.memory));
         let roots = roots.chain(states.cartesian_product(everywhere.iter().map(|&it| [it, Residual::TRUE])));
-        let arrive = |[formula, given]: Memory, state| {
-            let next = [monitor.step(formula, chain.letter(state))?, monitor.step(given, chain.letter(state))?];
-            Ok(match next.map(Residual::verdict) {
-                [_, Some(false)] => Arrival::End(VOID),
-                [Some(holds), Some(true)] => Arrival::End(if holds { HELD } else { FAILED }),
-                _ => Arrival::With(next),
-            })
-        };
+        let arrive = |memory, state| Outcome::of_memory(memory, chain.letter(state), monitor);
         let product = Product::new(&chain.graph, roots, |_| true, arrive, resources)?;
         Ok(Self { chain, product, witnesses: None, policy: Vec::new(), has_choices, tolerance, resources })
     }
@@ -68,11 +59,11 @@ impl<'a> Explicit<'a> {
         self.witnesses = Some(FxHashMap::default());
     }
 
-    pub(super) fn root(&self, (pin, memory): (Pin, Memory)) -> u32 {
+    pub(super) fn root(&self, Root { pin, memory, .. }: Root) -> u32 {
         self.product.find(self.chain.origin(pin), memory).expect("every start is a root of the product")
     }
 
-    pub fn at_start(&self, values: &Values, start: (Pin, Memory)) -> Bounds {
+    pub fn at_start(&self, values: &Values, start: Root) -> Bounds {
         values.0[self.root(start) as usize]
     }
 
@@ -185,16 +176,7 @@ impl<'a> Explicit<'a> {
     }
 
     /// The extreme probability of the formula given its condition, over the schedulers that leave the condition possible.
-    ///
-    /// Dinkelbach's method: with odds `x : y` for the outcome sought, find the policy that makes most of `y·X - x·Y`. Odds
-    /// raised by a hair make a policy that merely ties look worse than one that fails the condition, so that when none
-    /// gains, they bound the extreme.
-    pub fn conditional(
-        &mut self,
-        start: (Pin, Memory),
-        extreme: Option<Extreme>,
-        monitor: &mut Monitor,
-    ) -> Result<Bounds> {
+    pub fn conditional(&mut self, start: Root, extreme: Option<Extreme>, monitor: &mut Monitor) -> Result<Bounds> {
         let opposite = extreme == Some(Extreme::Min);
         let [sought, shunned] = if opposite { [FAILED, HELD] } else { [HELD, FAILED] };
         self.add_stays(&[FAILED, HELD, VOID], monitor)?;
@@ -219,19 +201,11 @@ impl<'a> Explicit<'a> {
         let mut solver =
             Solver::new(&analysis, blend(&possibly, &anyhow.policy), values, NO_REWARD, 1e-14, self.resources);
         solver.evaluate(&open, 1e-14)?;
-        let ([x, y], error) = loop {
-            let ([x, y], hair) = (solver.values[root], 2e-13 + 8.0 * solver.errors[root]);
-            if x == 0.0 || y == 0.0 {
-                return Err(too_small());
-            }
+        let at_root = |solver: &Solver| Odds { pair: solver.values[root], error: solver.errors[root] };
+        odds::best(at_root(&solver), opposite, |weights| {
             self.policy.clone_from(&solver.policy);
-            let aim = Aim::Sum([y / (x + y), -x / (x + y) * (1.0 + hair)]);
-            solver.optimise(&open, aim)?;
-            if aim.gain(solver.values[root], [0.0; 2]) <= 0.0 {
-                break ([x, y], hair);
-            }
-        };
-        let (value, rest) = if opposite { (y, x) } else { (x, y) };
-        Ok(Bounds::around(value / (x + y), 2.0 * error * rest / (x + y)).strictly_inside())
+            solver.optimise(&open, Aim::Sum(weights))?;
+            Ok(at_root(&solver))
+        })
     }
 }

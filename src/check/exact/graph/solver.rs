@@ -30,7 +30,7 @@ pub(super) enum Aim {
 
 impl Aim {
     /// How much better `new` is than `old`, relative to their size.
-    pub fn gain(self, new: Pair, old: Pair) -> f64 {
+    fn gain(self, new: Pair, old: Pair) -> f64 {
         let weights = match self {
             Self::Odds => [old[1], -old[0]],
             Self::Sum(weights) => weights,
