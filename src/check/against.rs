@@ -5,12 +5,13 @@
 //! A window that reads a missing cell is left out of the observed and the simulated data alike.
 
 use std::fmt;
+use std::ops::Range;
 
 use itertools::Itertools;
 use serde::Serialize;
 
-use super::statistical::sampler::cone;
-use super::statistical::signals::{Atoms, Builder, Formulas, PartId, Trace, Truth, Verdicts};
+use super::statistical::formulas::{Atoms, Builder, Formulas, PartId};
+use super::statistical::trace::{Trace, Truth, Verdicts};
 use super::uncertainty::central_range;
 use super::{Measure, Question};
 use crate::Context;
@@ -18,10 +19,12 @@ use crate::data::{Columns, Observations, Run};
 use crate::error::{Error, Result};
 use crate::logic::{FOREVER, Path};
 use crate::model::{Condition, Model, Start};
-use crate::simulate::{LANES, Lanes, Probes, Program, Readings, Stream, each_lane};
+use crate::simulate::{LANES, Lanes, Probes, Program, Readings, Stream, count_lanes};
 
 /// The batches of simulated data sets, each lane being one.
 const BATCHES: u64 = 16;
+/// The least number of windows that are evaluated at once. A long run is never held whole.
+const STRETCH: usize = 1024;
 
 /// A model's prediction beside what happened.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -106,12 +109,17 @@ pub(super) fn test(
         roots.push([path, given.unwrap_or(&anything)].map(|path| builder.add(path, true)));
     }
     let (formulas, atoms) = builder.finish();
+    let horizons = questions.iter().map(|question| question.horizon() as usize).collect_vec();
     let longest = observations.runs.iter().map(|run| run.rows.len()).max().unwrap_or(0);
-    let bytes = formulas.values(longest as u32) * (size_of::<Verdicts>() * rayon::current_num_threads()) as f64;
-    context.afford(bytes + (questions.len() * observations.rows()) as f64, "testing against so many rows")?;
+    // No window is longer than the longest run.
+    let overlap = horizons.iter().copied().filter(|&horizon| horizon < longest).max().unwrap_or(0);
+    let held = longest.min(STRETCH + 2 * overlap) as u32;
+    let traces = formulas.values(held) * (2 * size_of::<Verdicts>() * rayon::current_num_threads()) as f64;
+    let each = observations.rows() + BATCHES as usize * size_of::<Counts>();
+    context.afford(traces + (questions.len() * each) as f64, "testing so many questions against so many rows")?;
     let columns = Columns::bind(model, observations, &context.quiet())?;
-    let mut test = Test { formulas, atoms, roots, runs: &observations.runs, usable: Vec::new() };
-    test.find_windows(questions, &columns);
+    let mut test = Test { formulas, atoms, roots, runs: &observations.runs, overlap, usable: Vec::new() };
+    test.usable = test.find_windows(&horizons, &columns)?;
     let (observed, simulated) = (test.observe(&columns, context)?, test.simulate(model, seed, context)?);
     let compare = |(position, observed): (usize, &Counts)| {
         let shares = simulated.iter().flat_map(|batch| (0..LANES).filter_map(|lane| batch[position].share(lane)));
@@ -119,7 +127,7 @@ pub(super) fn test(
         let (share, expected) = (observed.share(0)?, shares.iter().sum::<f64>() / shares.len() as f64);
         let range = central_range(shares)?;
         let agrees = (range[0]..=range[1]).contains(&share);
-        Some(Against { observed: share, expected, range, windows: observed.relevant[0], agrees })
+        Some(Against { observed: share, expected, range, windows: observed.relevant[0].into(), agrees })
     };
     Ok(observed.iter().enumerate().map(compare).collect())
 }
@@ -127,15 +135,15 @@ pub(super) fn test(
 /// For each lane: the windows that meet the condition, and those of them in which the formula holds.
 #[derive(Clone)]
 struct Counts {
-    relevant: [u64; LANES],
-    holds: [u64; LANES],
+    relevant: [u32; LANES],
+    holds: [u32; LANES],
 }
 
 impl Counts {
     const NONE: Self = Self { relevant: [0; LANES], holds: [0; LANES] };
 
     fn share(&self, lane: usize) -> Option<f64> {
-        (self.relevant[lane] > 0).then(|| self.holds[lane] as f64 / self.relevant[lane] as f64)
+        (self.relevant[lane] > 0).then(|| f64::from(self.holds[lane]) / f64::from(self.relevant[lane]))
     }
 }
 
@@ -145,48 +153,76 @@ struct Test<'a> {
     /// Each question's formula and condition.
     roots: Vec<[PartId; 2]>,
     runs: &'a [Run],
+    /// The most steps that a window has after its first.
+    overlap: usize,
     /// For each question and row: whether a whole window starts there.
     usable: Vec<Vec<bool>>,
 }
 
 impl Test<'_> {
-    fn find_windows(&mut self, questions: &[Question], columns: &Columns) {
-        let horizons = questions.iter().map(|question| question.horizon() as usize).collect_vec();
-        let (mut trace, mut usable) = (Trace::new(&self.formulas), vec![Vec::new(); questions.len()]);
-        for run in self.runs {
-            trace.clear();
-            for row in run.rows.clone() {
-                trace.record(|atom| {
-                    let mut missing = false;
-                    self.atoms[atom].each_test(&mut |node, _| missing |= columns.output(node, row).is_none());
-                    Gap(missing)
-                });
-            }
-            trace.evaluate();
-            for ((usable, roots), horizon) in usable.iter_mut().zip(&self.roots).zip(&horizons) {
-                let is_whole = |step| roots.iter().all(|&root| !trace.value(root, step as u32).0);
-                usable.extend((0..run.rows.len()).map(|step| step + horizon < run.rows.len() && is_whole(step)));
+    /// Goes through the rows of `run`, each of which `record` adds to the trace. `read` is given the evaluated trace, and
+    /// the rows whose windows start at its steps.
+    fn follow<T: Truth>(
+        &self,
+        (run, trace): (&Run, &mut Trace<T>),
+        mut record: impl FnMut(&mut Trace<T>, usize) -> Result<()>,
+        mut read: impl FnMut(&Trace<T>, Range<usize>),
+    ) -> Result<()> {
+        let (stretch, mut first) = (STRETCH + self.overlap, run.rows.start);
+        trace.clear();
+        for row in run.rows.clone() {
+            record(trace, row)?;
+            if row + 1 == first + stretch + self.overlap {
+                trace.evaluate();
+                read(trace, first..first + stretch);
+                trace.forget(stretch as u32);
+                first += stretch;
             }
         }
-        self.usable = usable;
+        trace.evaluate();
+        read(trace, first..run.rows.end);
+        Ok(())
     }
 
-    /// The counts of the data, in lane 0.
+    fn find_windows(&self, horizons: &[usize], columns: &Columns) -> Result<Vec<Vec<bool>>> {
+        let (mut trace, mut usable) = (Trace::new(&self.formulas), vec![Vec::new(); horizons.len()]);
+        let record = |trace: &mut Trace<Gap>, row| {
+            trace.record(|atom| {
+                let mut missing = false;
+                self.atoms[atom].each_test(&mut |node, _| missing |= columns.output(node, row).is_none());
+                Gap(missing)
+            });
+            Ok(())
+        };
+        for run in self.runs {
+            self.follow((run, &mut trace), record, |trace, rows| {
+                for ((usable, roots), horizon) in usable.iter_mut().zip(&self.roots).zip(horizons) {
+                    let is_whole = |step| roots.iter().all(|&root| !trace.value(root, step).0);
+                    usable.extend(
+                        rows.clone().zip(0..).map(|(row, step)| row + horizon < run.rows.end && is_whole(step)),
+                    );
+                }
+            })?;
+        }
+        Ok(usable)
+    }
+
+    /// The counts of the data, in every lane.
     fn observe(&self, columns: &Columns, context: &Context) -> Result<Vec<Counts>> {
         let (mut trace, mut counts) = (Trace::new(&self.formulas), vec![Counts::NONE; self.roots.len()]);
+        let record = |trace: &mut Trace<Verdicts>, row| {
+            let shows = |node, output| columns.output(node, row) == Some(output);
+            trace.record(|atom| Verdicts::constant(self.atoms[atom].holds(&shows)));
+            context.proceed()
+        };
         for run in self.runs {
-            context.proceed()?;
-            for row in run.rows.clone() {
-                let shows = |node, output| columns.output(node, row) == Some(output);
-                trace.record(|atom| Verdicts::constant(self.atoms[atom].holds(&shows)));
-            }
-            self.count(&mut trace, run, 1, &mut counts);
+            self.follow((run, &mut trace), record, |trace, rows| self.count(trace, rows, &mut counts))?;
         }
         Ok(counts)
     }
 
     fn simulate(&self, model: &Model, seed: u64, context: &Context) -> Result<Vec<Vec<Counts>>> {
-        let program = Program::new(model, &cone(model, &self.formulas, &self.atoms), &Start::default(), context)?;
+        let program = Program::new(model, &self.formulas.cone(model, &self.atoms), &Start::default(), context)?;
         let mut probes = Probes::default();
         let positions = self.atoms.iter().map(|atom| probes.add(&program, atom)).collect_vec();
         let progress = context.counter("simulating data", BATCHES);
@@ -195,27 +231,28 @@ impl Test<'_> {
             let mut readings = Readings::default();
             for (run, key) in self.runs.iter().zip(0..) {
                 batch.restart(Stream::new(seed).named("against").child(index).child(key), Lanes::MAX);
-                for step in 0..run.rows.len() as u32 {
-                    batch.advance_to(step, context)?;
+                let record = |trace: &mut Trace<Verdicts>, row: usize| {
+                    batch.advance_to((row - run.rows.start) as u32, context)?;
                     probes.read(batch, &mut readings);
                     trace.record(|atom| Verdicts::known(readings.truth(positions[atom])));
-                }
-                self.count(&mut trace, run, Lanes::MAX, &mut counts);
+                    Ok(())
+                };
+                self.follow((run, &mut trace), record, |trace, rows| self.count(trace, rows, &mut counts))?;
             }
             progress().map(|()| counts)
         })
     }
 
-    /// Adds the windows of the run in `trace` to `counts`, and clears the trace.
-    fn count(&self, trace: &mut Trace<Verdicts>, run: &Run, lanes: Lanes, counts: &mut [Counts]) {
-        trace.evaluate();
-        for ((counts, roots), usable) in counts.iter_mut().zip(&self.roots).zip(&self.usable) {
-            for step in usable[run.rows.clone()].iter().positions(|&usable| usable) {
-                let [formula, given] = roots.map(|root| trace.value(root, step as u32).holds & lanes);
-                each_lane(given).for_each(|lane| counts.relevant[lane] += 1);
-                each_lane(given & formula).for_each(|lane| counts.holds[lane] += 1);
-            }
+    /// Adds the windows that start at `rows`, the first steps of `trace`, to `counts`.
+    fn count(&self, trace: &Trace<Verdicts>, rows: Range<usize>, counts: &mut [Counts]) {
+        let mut lanes = Vec::with_capacity(rows.len());
+        for ((counts, &[formula, given]), usable) in counts.iter_mut().zip(&self.roots).zip(&self.usable) {
+            let steps = usable[rows.clone()].iter().positions(|&usable| usable).map(|step| step as u32);
+            lanes.clear();
+            lanes.extend(steps.clone().map(|step| trace.value(given, step).holds));
+            count_lanes(&lanes, &mut counts.relevant);
+            lanes.iter_mut().zip(steps).for_each(|(lanes, step)| *lanes &= trace.value(formula, step).holds);
+            count_lanes(&lanes, &mut counts.holds);
         }
-        trace.clear();
     }
 }

@@ -8,8 +8,20 @@ use crate::model::Model;
 
 /// Answers questions that belong together, such as a sweep, with the engine that `options` names or that suits them.
 pub fn answer(model: &Model, questions: &[Question], options: &CheckOptions, context: &Context) -> Result<Vec<Answer>> {
+    answer_knowing(model, false, questions, options, context)
+}
+
+/// As [`answer`]. Where the model is known to be a chain, its rows are not searched for choices again.
+pub(super) fn answer_knowing(
+    model: &Model,
+    is_chain: bool,
+    questions: &[Question],
+    options: &CheckOptions,
+    context: &Context,
+) -> Result<Vec<Answer>> {
     options.sampling.validate()?;
     let simulable = match options.follow {
+        None if is_chain => questions.iter().try_for_each(|question| statistical::paths(question).map(drop)),
         None => statistical::require_simulable(model, questions),
         Some(_) => Err(Error::input("a strategy is followed by the exact engine only").help("drop --engine simulate")),
     };

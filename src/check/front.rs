@@ -1,13 +1,16 @@
 //! From properties to questions, to an engine, to results.
 
+use super::auto::answer_knowing;
 use super::{
-    Answer, CheckOptions, CheckResult, Checked, Engine, Measure, Question, Strategy, against, answer, exact,
-    uncertainty,
+    Answer, CheckOptions, CheckResult, Checked, Engine, Measure, Question, Strategy, against, exact, uncertainty,
 };
 use crate::context::Context;
 use crate::error::{Error, ErrorKind, Result};
 use crate::model::{Model, Resolver};
 use crate::syntax::{Comparison, Extreme, Property};
+
+/// What a result takes, with its constants and all that an engine keeps of it.
+const BYTES_PER_RESULT: usize = 1000;
 
 /// Answers each property at each value of its constants.
 pub fn check(model: &Model, properties: &[Property], options: &CheckOptions, context: &Context) -> Result<Checked> {
@@ -21,13 +24,18 @@ pub fn check(model: &Model, properties: &[Property], options: &CheckOptions, con
         }
     }
     // Every property is resolved before any is checked, so that a typing mistake shows at once.
-    let mut resolver = Resolver::new(model);
-    let mut sweeps = Vec::new();
+    let (mut resolver, is_chain) = (Resolver::new(model), !model.has_choices());
+    let (mut sweeps, mut bytes) = (Vec::new(), 0);
     for property in properties {
         let used = property.constants();
         let constants = options.constants.combinations(|name| used.iter().any(|it| it.text == name));
-        let questions = constants.iter().map(|constants| Question::resolve(property, constants, &mut resolver));
-        let asked = questions.collect::<Result<Vec<_>>>().and_then(|questions| directed(model, questions, options));
+        let questions = constants.iter().map(|constants| {
+            let question = Question::resolve(property, constants, &mut resolver)?;
+            bytes += BYTES_PER_RESULT + property.text().len() + 3 * question.bytes();
+            context.afford(bytes as f64, "asking so many questions at once").map(|()| question)
+        });
+        let asked =
+            questions.collect::<Result<Vec<_>>>().and_then(|questions| directed(model, is_chain, questions, options));
         let asked = asked.and_then(|directions| match options.against {
             Some(_) => against::require_testable(model, &directions[0]).map(|()| directions),
             None => Ok(directions),
@@ -41,7 +49,7 @@ pub fn check(model: &Model, properties: &[Property], options: &CheckOptions, con
     for (property, constants, directions) in sweeps {
         let answers = directions.iter().map(|questions| {
             if !options.strategy {
-                return answer(model, questions, options, context);
+                return answer_knowing(model, is_chain, questions, options, context);
             }
             let (answer, strategy) = context.install(|| exact::strategy(model, &questions[0], options, context))?;
             checked.strategy = Some(Strategy { property: property.text().into(), ..strategy });
@@ -89,10 +97,15 @@ pub fn check(model: &Model, properties: &[Property], options: &CheckOptions, con
 }
 
 /// The questions of one property, once for each extreme that must be found: two only for `P=p` on an MDP.
-fn directed(model: &Model, questions: Vec<Question>, options: &CheckOptions) -> Result<Vec<Vec<Question>>> {
+fn directed(
+    model: &Model,
+    is_chain: bool,
+    questions: Vec<Question>,
+    options: &CheckOptions,
+) -> Result<Vec<Vec<Question>>> {
     let Some(first) = questions.first() else { return Ok(vec![questions]) };
     let extremes: &[_] = match (first.extreme, first.threshold) {
-        _ if options.follow.is_some() || !model.has_choices() => &[None],
+        _ if options.follow.is_some() || is_chain => &[None],
         _ if matches!(first.measure, Measure::LongRun(_)) => return model.require_chain("`S`").map(|()| Vec::new()),
         (Some(_), _) => &[first.extreme],
         (None, Some((Comparison::AtLeast | Comparison::Greater, _))) => &[Some(Extreme::Min)],

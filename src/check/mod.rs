@@ -12,6 +12,7 @@ mod question;
 mod result;
 pub mod statistical;
 mod strategy;
+mod summary;
 pub(crate) mod uncertainty;
 
 pub use against::Against;

@@ -1,6 +1,7 @@
 //! What engines are asked, and what they answer.
 
 use std::cmp::Ordering;
+use std::sync::Arc;
 
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
@@ -99,6 +100,21 @@ impl Question {
         let mut last = 0;
         self.each_condition(|_, step| last = last.max(step));
         last
+    }
+
+    /// About how much memory it holds that other questions do not share.
+    pub(super) fn bytes(&self) -> usize {
+        fn own(condition: &Condition) -> usize {
+            size_of::<Condition>()
+                + match condition {
+                    Condition::Not(inner) => own(inner),
+                    Condition::Count { terms, .. } if Arc::strong_count(terms) == 1 => terms.iter().map(own).sum(),
+                    _ => 0,
+                }
+        }
+        let mut bytes = 0;
+        self.each_condition(|condition, _| bytes += 2 * size_of::<Path>() + own(condition));
+        bytes
     }
 
     /// Whether the threshold holds of a value between `lower` and `upper`; `None` if that depends on where.

@@ -1,25 +1,20 @@
-//! Strategies: controllers that make the choices of an MDP, their file, and their summary.
+//! Strategies: controllers that make the choices of an MDP, and their file.
 
 use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use itertools::Itertools;
-use rustc_hash::{FxBuildHasher, FxHashMap};
-use serde::{Deserialize, Serialize};
+use rustc_hash::FxBuildHasher;
+use serde::de::{SeqAccess, Visitor};
+use serde::{Deserialize, Deserializer, Serialize};
 
 use crate::error::{Error, Result};
 use crate::files;
-use crate::syntax::quoted;
 
 /// The version of the strategy file.
 const FORMAT: u32 = 1;
-/// The lines of the summary.
-const SUMMARY_LINES: usize = 24;
-
-/// What a choice may depend on: the state of the node at a position, the memory, or both.
-type Clue = (Option<usize>, bool);
 
 /// A controller with finite memory.
 ///
@@ -41,6 +36,7 @@ pub struct Strategy {
     /// What each memory stands for: the formula that remains, with its step bounds counted down.
     pub memories: Vec<String>,
     /// At most one for each memory and state.
+    #[serde(deserialize_with = "sharing_names")]
     pub rules: Vec<Rule>,
 }
 
@@ -59,6 +55,35 @@ pub struct Rule {
     pub choose: IndexMap<Arc<str>, Arc<str>, FxBuildHasher>,
     /// The memory after this step.
     pub next: u32,
+}
+
+/// Reads rules so that they hold each state's name once. A file has millions of them.
+fn sharing_names<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<Rule>, D::Error> {
+    struct Rules;
+
+    impl<'de> Visitor<'de> for Rules {
+        type Value = Vec<Rule>;
+
+        fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+            f.write_str("a list of rules")
+        }
+
+        fn visit_seq<A: SeqAccess<'de>>(self, mut list: A) -> Result<Vec<Rule>, A::Error> {
+            let (mut rules, mut names) = (Vec::new(), IndexSet::<Arc<str>, FxBuildHasher>::default());
+            while let Some(rule) = list.next_element::<Rule>()? {
+                let mut shared = |name| {
+                    let at = names.insert_full(name).0;
+                    names[at].clone()
+                };
+                let state = rule.state.iter().cloned().map(&mut shared).collect();
+                let choose = rule.choose.into_iter().map(|(node, target)| (shared(node), shared(target))).collect();
+                rules.push(Rule { state, choose, ..rule });
+            }
+            Ok(rules)
+        }
+    }
+
+    deserializer.deserialize_seq(Rules)
 }
 
 impl Default for Strategy {
@@ -114,71 +139,6 @@ impl Strategy {
                 fault(format!("rule {} does not give one state for each of the {} nodes", rule + 1, self.nodes.len()))
             }
             None => Ok(()),
-        }
-    }
-
-    /// What `clue` is in `rule`: a node's state and what the memory stands for, each if it is part of the clue.
-    fn value<'a>(&'a self, (node, remembers): Clue, rule: &'a Rule) -> (Option<&'a str>, Option<&'a str>) {
-        (node.map(|at| &*rule.state[at]), remembers.then(|| &*self.memories[rule.memory as usize]))
-    }
-
-    fn spell(&self, clue: Clue, rule: &Rule) -> String {
-        let (state, memory) = self.value(clue, rule);
-        let state = clue.0.zip(state).map(|(at, state)| format!("{} is in {}", quoted(&self.nodes[at]), quoted(state)));
-        state.into_iter().chain(memory.map(|memory| format!("`{memory}` remains"))).join(" and ")
-    }
-
-    /// The simplest clue, if any, that tells which choice `node` makes in `rules`.
-    fn deciding(&self, node: &str, rules: &[&Rule]) -> Option<Clue> {
-        let by_node = |remembers| (0..self.nodes.len()).map(move |at| (Some(at), remembers));
-        by_node(false).chain([(None, true)]).chain(by_node(true)).find(|&clue| {
-            let mut choices = FxHashMap::default();
-            rules.iter().all(|it| **choices.entry(self.value(clue, it)).or_insert(&it.choose[node]) == it.choose[node])
-        })
-    }
-
-    fn summary(&self) -> Vec<String> {
-        let mut situations = IndexMap::<(&str, &str), Vec<&Rule>, FxBuildHasher>::default();
-        for (rule, (at, node)) in self.rules.iter().cartesian_product(self.nodes.iter().enumerate()) {
-            if rule.choose.contains_key(&**node) {
-                situations.entry((node, &rule.state[at])).or_default().push(rule);
-            }
-        }
-        let mut lines = Vec::new();
-        for ((node, state), rules) in situations.into_iter().take(SUMMARY_LINES + 1) {
-            let choices = rules.iter().map(|rule| &rule.choose[node]).unique().collect_vec();
-            let clue = (choices.len() > 1).then(|| self.deciding(node, &rules)).flatten();
-            for &choice in &choices {
-                let cases = rules.iter().filter(|rule| rule.choose[node] == *choice);
-                let when = match clue {
-                    _ if choices.len() == 1 => "always".into(),
-                    Some(clue) => {
-                        let cases = cases.unique_by(|rule| self.value(clue, rule)).collect_vec();
-                        let mut spelled = cases.iter().map(|rule| self.spell(clue, rule));
-                        match cases.len() {
-                            ..=3 => format!("when {}", spelled.join(", or ")),
-                            all => format!("when {}, or in {} more cases", spelled.take(2).join(", or "), all - 2),
-                        }
-                    }
-                    None => format!("in {} of {} cases, by the states of several nodes", cases.count(), rules.len()),
-                };
-                lines.push(format!("{} in {} chooses {} {when}", quoted(node), quoted(state), quoted(choice)));
-            }
-        }
-        lines
-    }
-}
-
-/// What it chooses, and what that depends on.
-impl fmt::Display for Strategy {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        writeln!(f, "strategy (memories: {}, rules: {})", self.memories.len(), self.rules.len())?;
-        let lines = self.summary();
-        lines.iter().take(SUMMARY_LINES).try_for_each(|line| writeln!(f, "  {line}"))?;
-        match lines.len() {
-            0 => writeln!(f, "  no choice changes the value"),
-            1..=SUMMARY_LINES => Ok(()),
-            _ => writeln!(f, "  and more: the file has every rule"),
         }
     }
 }

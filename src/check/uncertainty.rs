@@ -5,19 +5,23 @@
 //! States, targets and wiring are kept, so doubt about the structure is left out.
 
 use std::ops::Range;
+use std::sync::Mutex;
 
+use itertools::Itertools;
 use rand::SeedableRng;
 use rand_chacha::ChaCha8Rng;
 use rand_distr::{Distribution, Gamma};
 use rayon::prelude::*;
 
+use super::auto::answer_knowing;
 use super::exact::{self, Budget};
 use super::statistical::{Brief, require_simulable};
-use super::{CheckOptions, Engine, Question, answer};
+use super::{CheckOptions, Engine, Question};
 use crate::Context;
+use crate::compiled::Cone;
 use crate::error::{Error, ErrorKind, Result};
 use crate::executor::{Purpose, Spread, cut};
-use crate::model::{Model, Next, StateId, Template};
+use crate::model::{Model, Next, StateId, Template, TemplateId};
 use crate::simulate::Stream;
 
 /// The models that are drawn.
@@ -65,11 +69,12 @@ pub(super) fn data_intervals(
     let follow = options.follow.as_ref().map(|it| serde_json::to_string(it).expect("a strategy is plain data"));
     let task = (Brief::new(model, &questions, &options.start, &options.sampling), engine, follow);
     let spread = Spread::new(Purpose::Draws, &task, context);
-    let (mut values, at_once) = (Vec::new(), 10 * context.parallelism() as u64);
+    let (mut values, drawer) = (Vec::new(), Drawer::new(&task));
+    let at_once = 10 * context.parallelism() as u64;
     for first in (0..DRAWS).step_by(at_once as usize) {
         context.progress("checking plausible models", first, DRAWS)?;
         let draws = first..DRAWS.min(first + at_once);
-        let here = |_: &_| Ok(vec![check_draws(&task, draws.clone(), &context.quiet())?]);
+        let here = |_: &_| Ok(vec![drawer.check(draws.clone(), &context.quiet())?]);
         values.extend(spread.run(&cut(draws.clone(), context.parallelism()), here)?.concat());
     }
     let range = |position| central_range(values.iter().map(|draw: &Vec<f64>| draw[position]).collect());
@@ -83,41 +88,74 @@ pub(super) fn central_range(mut values: Vec<f64>) -> Option<[f64; 2]> {
     Some([*values.get(outside)?, values[values.len() - 1 - outside]])
 }
 
-/// The value of each question on each of these drawn models.
-pub(crate) fn check_draws(
-    (brief, engine, follow): &Task,
-    draws: Range<u64>,
-    context: &Context,
-) -> Result<Vec<Vec<f64>>> {
-    let fresh = || {
-        let follow = follow.as_ref().map(|text| serde_json::from_str(text).expect("the text was made from a strategy"));
-        let (start, sampling) = (brief.start.as_ref().clone(), brief.sampling.clone());
-        (brief.model.as_ref().clone(), CheckOptions { engine: *engine, start, sampling, follow, ..Default::default() })
-    };
-    let check = |(drawn, options): &mut (Model, CheckOptions), draw| {
-        let stream = Stream::new(brief.sampling.seed).named("uncertainty").child(draw);
-        let mut random = ChaCha8Rng::seed_from_u64(stream.word(0));
-        drawn.templates.clone_from(&brief.model.templates);
-        drawn.templates.iter_mut().for_each(|template| redraw(template, &mut random));
-        options.sampling.seed = stream.word(1);
-        Ok(answer(drawn, &brief.questions, options, context)?.iter().map(|answer| answer.value).collect())
-    };
-    draws.into_par_iter().map_init(fresh, check).collect()
+/// A worker's part of [`data_intervals`].
+pub(crate) fn check_draws(task: &Task, draws: Range<u64>, context: &Context) -> Result<Vec<Vec<f64>>> {
+    Drawer::new(task).check(draws, context)
 }
 
-fn redraw(template: &mut Template, random: &mut ChaCha8Rng) {
-    dirichlet(&mut template.initial, template.initial_seen, random);
-    for row in template.states.iter_mut().flat_map(|state| &mut state.rows) {
-        if let Next::Random(targets) = &mut row.next {
-            dirichlet(targets, row.seen, random);
+/// Draws models into copies that are used again, so that a draw costs only as much as the templates that matter.
+struct Drawer<'a> {
+    task: &'a Task<'a>,
+    is_chain: bool,
+    templates: Vec<TemplateId>,
+    copies: Mutex<Vec<(Model, CheckOptions)>>,
+}
+
+impl<'a> Drawer<'a> {
+    fn new(task: &'a Task) -> Self {
+        let (Brief { model, questions, .. }, _, follow) = task;
+        let mut conditions = Vec::new();
+        questions.iter().for_each(|question| question.each_condition(|it, step| conditions.push((it, step))));
+        let nodes = match follow {
+            Some(_) => model.network.ids().collect(),
+            None => Cone::of_conditions(model, conditions).nodes().to_vec(),
+        };
+        let templates = nodes.into_iter().map(|node| model.network.node(node).template).sorted_unstable().dedup();
+        Self { task, is_chain: !model.has_choices(), templates: templates.collect(), copies: Mutex::default() }
+    }
+
+    /// The value of each question on each of these drawn models.
+    fn check(&self, draws: Range<u64>, context: &Context) -> Result<Vec<Vec<f64>>> {
+        let (brief, engine, follow) = self.task;
+        let copy = || {
+            let follow = follow.as_ref().map(|it| serde_json::from_str(it).expect("the text was made from a strategy"));
+            let (start, sampling) = (brief.start.as_ref().clone(), brief.sampling.clone());
+            (
+                brief.model.as_ref().clone(),
+                CheckOptions { engine: *engine, start, sampling, follow, ..Default::default() },
+            )
+        };
+        let copies = || self.copies.lock().expect("nothing panics while it holds the copies");
+        let check = |draw| {
+            let unused = copies().pop();
+            let (mut drawn, mut options) = unused.unwrap_or_else(copy);
+            let stream = Stream::new(brief.sampling.seed).named("uncertainty").child(draw);
+            let mut random = ChaCha8Rng::seed_from_u64(stream.word(0));
+            self.templates
+                .iter()
+                .for_each(|&it| redraw(&mut drawn.templates[it], &brief.model.templates[it], &mut random));
+            options.sampling.seed = stream.word(1);
+            let answers = answer_knowing(&drawn, self.is_chain, &brief.questions, &options, context)?;
+            copies().push((drawn, options));
+            Ok(answers.iter().map(|answer| answer.value).collect())
+        };
+        draws.into_par_iter().map(check).collect()
+    }
+}
+
+fn redraw(drawn: &mut Template, learned: &Template, random: &mut ChaCha8Rng) {
+    dirichlet(&mut drawn.initial, &learned.initial, learned.initial_seen, random);
+    for (row, known) in drawn.states.iter_mut().flat_map(|state| &mut state.rows).zip(learned.rows()) {
+        if let (Next::Random(targets), Next::Random(means)) = (&mut row.next, &known.next) {
+            dirichlet(targets, means, row.seen, random);
         }
     }
 }
 
-fn dirichlet(targets: &mut [(StateId, f64)], seen: Option<f64>, random: &mut ChaCha8Rng) {
+fn dirichlet(targets: &mut [(StateId, f64)], means: &[(StateId, f64)], seen: Option<f64>, random: &mut ChaCha8Rng) {
     let Some(seen) = seen.filter(|_| targets.len() > 1) else { return };
-    for (_, p) in targets.iter_mut() {
-        let shape = *p * (seen + 1.0);
+    for ((_, p), (_, mean)) in targets.iter_mut().zip(means) {
+        let shape = mean * (seen + 1.0);
         *p = Gamma::new(shape, 1.0).map_or(shape, |gamma| gamma.sample(random)).max(FLOOR * shape);
     }
     let sum: f64 = targets.iter().map(|(_, p)| p).sum();

@@ -14,6 +14,9 @@ use super::FOREVER;
 use crate::error::{Error, Result};
 use crate::limits;
 
+/// From this many diagrams on, their growth tells how many there will be.
+const TELLING: usize = 200_000;
+
 /// What the rest of a run must satisfy. Equal ids are equal formulas.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Residual(u32);
@@ -79,6 +82,8 @@ pub(super) struct Diagrams {
     tests: IndexSet<Test, FxBuildHasher>,
     /// The longest path of each diagram, through the operands of its variables too.
     depths: Vec<u16>,
+    /// For each depth, the diagrams that there were when it was first reached.
+    growth: Vec<usize>,
     joined: FxHashMap<(bool, Residual, Residual), Residual>,
     negated: FxHashMap<Residual, Residual>,
     exhausted: bool,
@@ -91,6 +96,7 @@ impl Diagrams {
             operators: IndexSet::default(),
             tests: constants.into_iter().collect(),
             depths: vec![0; 2],
+            growth: vec![0],
             joined: FxHashMap::default(),
             negated: FxHashMap::default(),
             exhausted: false,
@@ -160,8 +166,27 @@ impl Diagrams {
             let depth = 1 + [yes, no, a, b].into_iter().fold(0, |most, it| most.max(self.depths[it.index()]));
             self.depths.push(depth);
             self.exhausted = usize::from(depth) > limits::PENDING_OBLIGATIONS || index > limits::AUTOMATON_NODES;
+            if usize::from(depth) == self.growth.len() {
+                self.growth.push(index);
+                self.exhausted |= index > TELLING && self.will_pass_a_limit(Residual(index as u32));
+            }
         }
         Residual(index as u32)
+    }
+
+    /// Whether obligations pile up so that a limit is in sight. They go on doing so until the first bound of the
+    /// `deepest` diagram runs out, which is trusted for no longer than they have done so.
+    fn will_pass_a_limit(&self, deepest: Residual) -> bool {
+        let (depth, mut formula) = (self.growth.len() - 1, deepest);
+        let mut ahead = depth;
+        while formula.verdict().is_none() {
+            let test = self.test(formula);
+            ahead = ahead.min(self.meaning(test.variable).1 as usize);
+            formula = std::cmp::max_by_key(test.yes, test.no, |branch| self.depths[branch.index()]);
+        }
+        let rates = self.growth[depth.saturating_sub(4)..].array_windows().map(|&[old, new]| new as f64 / old as f64);
+        let expected = self.len() as f64 * rates.fold(2.0, f64::min).powi(ahead.min(6) as i32);
+        depth + ahead > limits::PENDING_OBLIGATIONS || expected > limits::AUTOMATON_NODES as f64
     }
 
     pub fn and(&mut self, a: Residual, b: Residual) -> Residual {

@@ -6,7 +6,7 @@
 use fearless_simd::{Level, dispatch, mask8x64, prelude::*, u8x64};
 use fearless_simd_macros::simd;
 
-use super::lanes::{Bytes, LANES, Lanes, count_bytes, count_into, each_lane};
+use super::lanes::{Bytes, LANES, Lanes, count_bytes, count_into, each_lane, picked};
 use super::program::{Program, Unit};
 use super::stream::Stream;
 use super::table::{ByteTable, Table};
@@ -66,6 +66,10 @@ impl<'a> Batch<'a> {
             let (start, dice) = (&program.starts[unit.start as usize], self.dice(unit));
             match start.outcomes() {
                 [(_, certain)] => self.fill(unit, certain),
+                outcomes if outcomes.len() <= 8 && !unit.wide && unit.slots == 1 && self.tape.cells.is_empty() => {
+                    let states = &mut self.narrow[unit.slot as usize];
+                    dispatch!(self.level, simd => start_narrow(simd, outcomes, dice.0, states));
+                }
                 _ => each_lane(live).for_each(|lane| self.set(unit, lane, start.pick(self.word(dice, lane)))),
             }
         }
@@ -175,6 +179,21 @@ impl<'a> Batch<'a> {
     }
 }
 
+/// Picks one of a few `outcomes` in all lanes at once, each by its own word of `stream`.
+#[simd]
+fn start_narrow<S: Simd>(_: S, outcomes: &[(u64, Local)], stream: Stream, states: &mut Bytes) {
+    let mut words = [0; LANES];
+    for (lane, word) in words.iter_mut().enumerate() {
+        *word = stream.word(lane as u64);
+    }
+    for (least, local) in outcomes {
+        let (least, picked) = (*least, local.state.0 as u8);
+        for (state, word) in states.0.iter_mut().zip(&words) {
+            *state = if *word >= least { picked } else { *state };
+        }
+    }
+}
+
 #[simd]
 fn advance<S: Simd>(simd: S, batch: &mut Batch) {
     let program = batch.program;
@@ -210,7 +229,7 @@ fn advance_narrow<S: Simd>(simd: S, batch: &mut Batch, unit: &Unit, table: &Tabl
         entries = mask8x64::from_bitmask(simd, batch.planes[plane as usize]).select(entries + weight as u8, entries);
     }
     for (position, ear) in program.ears[unit.ears.start as usize..unit.ears.end as usize].iter().enumerate() {
-        let mut amount = count_bytes(simd, &batch.planes, &program.heard[ear.planes.clone()]);
+        let mut amount = count_bytes(simd, picked(&batch.planes, &program.heard[ear.planes.clone()]));
         if ear.is_total {
             let total = &mut batch.narrow[slot + 1 + position];
             let before = total.load(simd);
@@ -243,13 +262,13 @@ fn advance_wide<S: Simd>(simd: S, batch: &mut Batch, unit: &Unit, table: &Table)
         }
     }
     for (position, ear) in program.ears[unit.ears.start as usize..unit.ears.end as usize].iter().enumerate() {
-        let heard = &program.heard[ear.planes.clone()];
+        let heard = picked(&batch.planes, &program.heard[ear.planes.clone()]);
         let mut amounts = [0; LANES];
         if ear.is_total {
             amounts = batch.wide[slot + 1 + position];
-            count_into(simd, &batch.planes, heard, &mut batch.wide[slot + 1 + position]);
+            count_into(simd, heard, &mut batch.wide[slot + 1 + position]);
         } else {
-            count_into(simd, &batch.planes, heard, &mut amounts);
+            count_into(simd, heard, &mut amounts);
         }
         for &(least, weight) in &program.cuts[ear.cuts as usize] {
             for (entry, &amount) in entries.iter_mut().zip(&amounts) {

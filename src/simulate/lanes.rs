@@ -1,6 +1,6 @@
 //! Sets of lanes as the bits of a word, and counting across many such sets.
 
-use fearless_simd::{mask8x64, prelude::*, u8x64};
+use fearless_simd::{Level, dispatch, mask8x64, prelude::*, u8x64};
 
 /// The runs that a [`Batch`](super::Batch) steps at once.
 pub const LANES: usize = 64;
@@ -35,22 +35,34 @@ impl Bytes {
     }
 }
 
-/// For each lane, how many of the `sets` at the positions `chosen` hold it, up to 255.
+/// The members of `sets` at the positions `chosen`.
 #[inline(always)]
-pub(super) fn count_bytes<S: Simd>(simd: S, sets: &[Lanes], chosen: &[u32]) -> u8x64<S> {
+pub(super) fn picked(sets: &[Lanes], chosen: &[u32]) -> impl ExactSizeIterator<Item = Lanes> {
+    chosen.iter().map(|&position| sets[position as usize])
+}
+
+/// For each lane, how many of the `sets` hold it, up to 255.
+#[inline(always)]
+pub(super) fn count_bytes<S: Simd>(simd: S, sets: impl Iterator<Item = Lanes>) -> u8x64<S> {
     let (mut count, one) = (u8x64::splat(simd, 0), u8x64::splat(simd, 1));
-    for &position in chosen {
-        count = mask8x64::from_bitmask(simd, sets[position as usize]).select(count.saturating_add(one), count);
+    for set in sets {
+        count = mask8x64::from_bitmask(simd, set).select(count.saturating_add(one), count);
     }
     count
 }
 
-/// Adds to each lane's count how many of the `sets` at the positions `chosen` hold it.
+/// Adds to each lane's count how many of the `sets` hold it.
 #[inline(always)]
-pub(super) fn count_into<S: Simd>(simd: S, sets: &[Lanes], chosen: &[u32], counts: &mut [u32; LANES]) {
-    for chunk in chosen.chunks(u8::MAX.into()) {
-        for (count, part) in counts.iter_mut().zip(count_bytes(simd, sets, chunk).to_array()) {
+pub(super) fn count_into<S: Simd>(simd: S, mut sets: impl ExactSizeIterator<Item = Lanes>, counts: &mut [u32; LANES]) {
+    while sets.len() > 0 {
+        let part = count_bytes(simd, sets.by_ref().take(u8::MAX.into()));
+        for (count, part) in counts.iter_mut().zip(part.to_array()) {
             *count = count.saturating_add(part.into());
         }
     }
+}
+
+/// Adds to each lane's count how many of the `sets` hold it.
+pub fn count_lanes(sets: &[Lanes], counts: &mut [u32; LANES]) {
+    dispatch!(Level::new(), simd => count_into(simd, sets.iter().copied(), counts));
 }

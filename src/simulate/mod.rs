@@ -15,7 +15,7 @@ mod tape;
 mod write;
 
 pub use batch::Batch;
-pub use lanes::{LANES, Lanes, each_lane, first_lanes};
+pub use lanes::{LANES, Lanes, count_lanes, each_lane, first_lanes};
 pub use probes::{Probes, Readings};
 pub use program::Program;
 pub use runs::{Length, SimulateOptions, Simulated, simulate};

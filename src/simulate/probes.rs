@@ -10,7 +10,7 @@ use fearless_simd_macros::simd;
 use indexmap::IndexSet;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use super::lanes::{LANES, Lanes, count_into};
+use super::lanes::{LANES, Lanes, count_into, picked};
 use super::{Batch, Program};
 use crate::model::Condition;
 
@@ -121,8 +121,8 @@ fn read<S: Simd>(simd: S, probes: &Probes, planes: &[Lanes], readings: &mut Read
             Test::Any(terms) => terms.truths(planes, readings).fold(0, |any, one| any | one),
             Test::Tally(terms) => {
                 let mut counts = [0; LANES];
-                count_into(simd, planes, &terms.planes, &mut counts);
-                count_into(simd, &readings.truths, &terms.tests, &mut counts);
+                count_into(simd, picked(planes, &terms.planes), &mut counts);
+                count_into(simd, picked(&readings.truths, &terms.tests), &mut counts);
                 readings.counts.insert(position, counts);
                 0
             }
@@ -138,7 +138,6 @@ fn read<S: Simd>(simd: S, probes: &Probes, planes: &[Lanes], readings: &mut Read
 impl Terms {
     #[inline(always)]
     fn truths(&self, planes: &[Lanes], readings: &Readings) -> impl Iterator<Item = Lanes> {
-        let direct = self.planes.iter().map(|&plane| planes[plane as usize]);
-        direct.chain(self.tests.iter().map(|&test| readings.truth(test)))
+        picked(planes, &self.planes).chain(picked(&readings.truths, &self.tests))
     }
 }

@@ -112,7 +112,7 @@ impl Program {
     }
 
     /// The memory of one [`Batch`].
-    pub fn batch_bytes(&self) -> f64 {
+    fn batch_bytes(&self) -> f64 {
         let [narrow, wide] = self.slots.map(f64::from);
         (narrow + 4.0 * wide) * LANES as f64 + 2.0 * (self.planes * size_of::<Lanes>()) as f64
     }
@@ -123,7 +123,7 @@ impl Program {
     }
 
     /// How many batches to have under way at once: one for each thread, as far as memory allows.
-    pub fn batches_at_once(&self, context: &Context) -> usize {
+    fn batches_at_once(&self, context: &Context) -> usize {
         let fits = |&batches: &usize| context.afford(batches as f64 * self.batch_bytes(), "").is_ok();
         (1..=rayon::current_num_threads()).rev().find(fits).unwrap_or(1)
     }
@@ -149,11 +149,6 @@ impl Program {
     ) -> Result<Vec<T>> {
         let shares = cut(batches, 2 * rayon::current_num_threads());
         self.play_each(&shares, context, |batch, share| play(batch, share.clone()))
-    }
-
-    /// Whether some node has a row that the learner made up.
-    pub fn has_guesses(&self) -> bool {
-        self.tables.iter().any(Table::has_guesses)
     }
 
     /// The plane that tells where `node` shows `output`; `None` if it never does, or is outside the cone.

@@ -55,10 +55,6 @@ impl Table {
     pub fn row(&self, entry: u32) -> &(Lottery<u32>, bool) {
         &self.rows[self.entries[entry as usize] as usize]
     }
-
-    pub fn has_guesses(&self) -> bool {
-        self.rows.iter().any(|&(_, guessed)| guessed)
-    }
 }
 
 /// Columns of one byte for each entry: its first target, whether it is guessed, and for each further target the top
@@ -102,7 +98,7 @@ impl ByteTable {
             column(&|entry| (outcome(entry).0 >> 48) as u8);
             column(&|entry| outcome(entry).1 as u8);
         }
-        Self { data, blocks, tiny, forks, guesses: table.has_guesses() }
+        Self { data, blocks, tiny, forks, guesses: table.rows.iter().any(|&(_, guessed)| guessed) }
     }
 
     #[inline(always)]

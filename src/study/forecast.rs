@@ -11,7 +11,8 @@ use itertools::Itertools;
 use rayon::prelude::*;
 use serde::Serialize;
 
-use super::shared::{Bounded, budgets, evidence, grid, marginals, prepare};
+use super::bounded::{Bounded, evidence, grid};
+use super::marginals::{budgets, marginals, prepare};
 use crate::Context;
 use crate::check::exact::Budget;
 use crate::check::statistical::interval::{Intervals, mean_margin};
@@ -87,10 +88,11 @@ pub fn forecast(model: &Model, options: &ForecastOptions, context: &Context) -> 
     let outputs = model.templates.iter().map(|template| template.outputs()).collect_vec();
     let outputs_of = |node| outputs[model.network.node(node).template.index()].iter().map(move |&it| (node, it));
     let cells = model.network.observed().flat_map(outputs_of).collect_vec();
-    let bytes = (cells.len() * steps.len()) as f64 * (size_of::<ForecastEntry>() + size_of::<Bounded>()) as f64;
-    context.afford(bytes, "a forecast of so many nodes and steps")?;
     let mut by_output: IndexMap<Symbol, Vec<usize>> = IndexMap::new();
     cells.iter().enumerate().for_each(|(cell, &(_, output))| by_output.entry(output).or_default().push(cell));
+    let bytes = ((cells.len() + by_output.len()) * steps.len()) as f64
+        * (size_of::<ForecastEntry>() + size_of::<Bounded>()) as f64;
+    context.afford(bytes, "a forecast of so many nodes and steps")?;
     let job = Job { model, options, context, steps, cells, by_output };
     let (probabilities, counts) =
         choose(options.engine, Ok(()), |budget| job.exactly(budget), || job.by_simulation(), context)?;
@@ -140,10 +142,10 @@ impl Job<'_> {
         let Sums { hits, squares, guessed } = self.sample(look.runs / LANES as u64)?;
         let runs = look.runs as f64;
         self.note_guesses(guessed as f64 / runs);
-        let mut intervals = Intervals::new(look);
+        let mut intervals = Intervals::default();
         let probability = |(cell, step): (usize, usize)| {
             let hits = hits[step * self.cells.len() + cell];
-            Bounded::simulated(hits as f64 / runs, intervals.of(hits))
+            Bounded::simulated(hits as f64 / runs, intervals.of(hits, look))
         };
         let probabilities = (0..self.cells.len()).cartesian_product(0..self.steps.len()).map(probability).collect();
         let count = |((output, cells), step): ((usize, &Vec<usize>), usize)| {
@@ -218,8 +220,10 @@ impl Job<'_> {
             output: outputs[output.index()].clone(),
             count,
         };
+        let mut forecast = Vec::with_capacity(probabilities.len());
+        forecast.extend(cells.cartesian_product(&self.steps).zip(probabilities).map(entry));
         Forecast {
-            forecast: cells.cartesian_product(&self.steps).zip(probabilities).map(entry).collect(),
+            forecast,
             counts: self.by_output.keys().cartesian_product(&self.steps).zip(counts).map(count).collect(),
             confidence: simulated.then_some(self.options.precision.confidence),
         }
@@ -240,9 +244,11 @@ impl fmt::Display for Forecast {
         let how = evidence(self.forecast.iter().map(|it| it.probability), self.confidence);
         let nodes = self.forecast.chunks(steps.len().max(1));
         let nodes = nodes.map(|row| ([&*row[0].node, &*row[0].output], row.iter().map(|it| it.probability)));
-        writeln!(f, "Probability of each output ({how})\n{}\n", grid(["node", "output"], &steps, nodes))?;
+        writeln!(f, "Probability of each output ({how})")?;
+        grid(f, (["node", "output"], &steps), nodes)?;
         let counts = self.counts.chunks(steps.len().max(1));
         let counts = counts.map(|row| (["all", &*row[0].output], row.iter().map(|it| it.count)));
-        writeln!(f, "Expected number of nodes\n{}", grid(["node", "output"], &steps, counts))
+        writeln!(f, "\nExpected number of nodes")?;
+        grid(f, (["node", "output"], &steps), counts)
     }
 }

@@ -11,8 +11,9 @@ use rayon::prelude::*;
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
 
+use super::bounded::{Bounded, evidence, grid};
+use super::marginals::{budgets, marginals, prepare};
 use super::paired;
-use super::shared::{Bounded, budgets, evidence, grid, marginals, prepare};
 use crate::check::exact::Budget;
 use crate::check::{CheckOptions, Engine, Precision, choose};
 use crate::error::{Error, Result};
@@ -242,7 +243,7 @@ impl Job<'_> {
         }
         let mut names: FxHashMap<NodeId, Arc<str>> = FxHashMap::default();
         let mut name = |node| names.entry(node).or_insert_with(|| self.model.network.name(node).into()).clone();
-        let mut influence = Vec::new();
+        let mut influence = Vec::with_capacity(changes.iter().map(Vec::len).sum());
         for (source, changes) in self.sources.iter().zip(changes) {
             let reached = source.reach.iter().map(|it| it.0).collect_vec();
             for (&target, (at, &steps)) in
@@ -268,7 +269,7 @@ impl fmt::Display for Influence {
             self.influence.chunks(steps.len().max(1)).partition(|row| row.iter().any(|it| it.change != Bounded::ZERO));
         let rows = some.iter().map(|row| ([&*row[0].source, &*row[0].target], row.iter().map(|it| it.change)));
         writeln!(f, "Change in the target's chance of {0:?} when the source has it at step 0 ({how})", self.output)?;
-        writeln!(f, "{}", grid(["source", "target"], &steps, rows))?;
+        grid(f, (["source", "target"], &steps), rows)?;
         if none.is_empty() { Ok(()) } else { writeln!(f, "The other {} pairs have no influence.", none.len()) }
     }
 }

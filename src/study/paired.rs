@@ -9,8 +9,8 @@ use itertools::Itertools;
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
+use super::Bounded;
 use super::influence::{Job, Source};
-use super::shared::Bounded;
 use crate::check::Precision;
 use crate::check::statistical::interval::Intervals;
 use crate::compiled::Cone;
@@ -85,11 +85,10 @@ impl<'a> Pass<'a> {
             for share in self.given.play_shares(batches, self.job.context, |batch, share| self.play(batch, share))? {
                 counts.as_flattened_mut().iter_mut().zip(share.as_flattened()).for_each(|(sum, more)| *sum += more);
             }
-            let mut intervals = Intervals::new(look);
-            let mut share = |hits: u64| Bounded::simulated(hits as f64 / look.runs as f64, intervals.of(hits));
+            let mut intervals = Intervals::default();
+            let mut share = |hits: u64| Bounded::simulated(hits as f64 / look.runs as f64, intervals.of(hits, look));
             let mut change = |&[gains, losses]: &[u64; 2]| share(gains).plus(share(losses).negated());
-            let is_tight = |it: Bounded| (it.value - it.lower).max(it.upper - it.value) <= error;
-            if look.runs == looks[main].runs || counts.iter().map(&mut change).all(is_tight) {
+            if look.runs == looks[main].runs || counts.iter().map(&mut change).all(|it| it.error() <= error) {
                 changes = counts.iter().map(change).collect_vec();
                 break;
             }

@@ -182,3 +182,70 @@ fn a_result_says_how_far_it_leans_on_guessed_rows() {
         assert!((found - guessed).abs() < 1e-9, "{asked}: {found}");
     }
 }
+
+fn within(megabytes: u64, model: &Model, property: &str, options: &CheckOptions) -> ioanet::Result<ioanet::Checked> {
+    ioanet::check(model, &[property.parse()?], options, &Context::default().with_memory(megabytes * 1_000_000))
+}
+
+#[test]
+fn a_long_bound_takes_no_memory() {
+    let cycle: Model = "format = 1
+        nodes.a.template = 't'
+        [templates.t]
+        initial = 'x'
+        states = { x = 'x', y = 'y', z = 'z' }
+        transitions = [{ from = 'x', to = 'y' }, { from = 'y', to = 'z' }, { from = 'z', to = 'x' }]"
+        .parse()
+        .unwrap();
+    for (model, property, value) in [
+        (&coins(3, true), "P=? [ X^5000000 c0=h ]", 0.25),
+        (&coins(1, false), "P=? [ X^4000000 (c0=h U (c0=t & (X c0=t))) ]", 0.9),
+        (&coins(1, false), "P=? [ F<=4000000 G<=3 c0=h ]", 1.0),
+        (&cycle, "P=? [ (X^4999999 a=y) & (G<=3000000 F<=2 a=z) ]", 1.0),
+        (&cycle, "P=? [ X^5000000 a=y ]", 0.0),
+    ] {
+        let found = within(1, model, property, &exactly()).unwrap().results[0].value;
+        assert!((found - value).abs() < 1e-9, "{property}: {found}");
+    }
+}
+
+#[test]
+fn a_probability_too_small_for_floating_point_is_0_but_possible() {
+    assert_value(&coins(1, false), "P=? [ G<=100000 c0=h ]", &exactly(), 0.0);
+    assert_eq!(check_with(&coins(1, false), "P>0 [ G<=100000 c0=h ]", &exactly()).unwrap().holds, Some(Some(true)));
+}
+
+#[test]
+fn any_formula_on_a_large_chain_needs_no_graph() {
+    let ring = coins(15, true);
+    for (property, value) in
+        [("P=? [ (G F count(t)>=8) & (X^2 c0=h) ]", heads(2)), ("P=? [ (F G count(t)>=1) | (X c3=t) ]", 0.3)]
+    {
+        let found = within(20, &ring, property, &exactly()).unwrap().results.remove(0);
+        assert!((found.value - value).abs() < 1e-7, "{property}: {found}");
+    }
+}
+
+#[test]
+fn a_bounded_conditional_on_an_mdp_keeps_no_copy_of_each_step() {
+    let steered = line(300, 150, |at| match at % 2 {
+        0 => format!("choose = [\"q{}\", \"q{}\"]", at - 1, at + 1),
+        _ => format!("to = {{ q{} = 0.5, q{} = 0.5 }}", at - 1, at + 1),
+    });
+    let asked = "Pmax=? [ F<=10000 a=high || F<=10000 (a=high | a=low) ]";
+    assert_eq!(within(10, &steered, asked, &exactly()).unwrap().results[0].value, 1.0);
+}
+
+#[test]
+fn obligations_that_pile_up_are_refused_before_they_fill_the_memory() {
+    for property in ["P=? [ G<=100 (c0=h => (X^60 c0=t)) ]", "P=? [ G<=3000 X^3000 c0=h ]"] {
+        let error = within(250, &coins(1, false), property, &exactly()).unwrap_err();
+        assert!(error.message().contains("automaton"), "{property}: {error}");
+    }
+}
+
+#[test]
+fn a_sweep_past_the_memory_is_refused() {
+    let options = CheckOptions { constants: "L=1:100000".parse().unwrap(), ..exactly() };
+    assert_eq!(within(10, &coins(1, false), "P=? [ X^L c0=h ]", &options).unwrap_err().kind(), ErrorKind::Limit);
+}

@@ -95,7 +95,7 @@ def test_the_data_interval_covers_and_is_no_wider_than_it_needs(ioanet, tmp_path
 def test_the_observed_share_counts_whole_windows(ioanet, tmp_path):
     model = workloads.ring(3)
     network.save(model, tmp_path / "model.toml")
-    runs = network.simulate(model, [40, 2, 25], seed=1)
+    runs = network.simulate(model, [40, 2, 2500], seed=1)
     runs[0]["s1"][7] = runs[2]["s2"][3] = runs[2]["s3"][5] = ""
     network.write_observations(runs, tmp_path / "runs.csv")
     text = "P=? [ F[1,2] s2=rain || s1=rain ]"

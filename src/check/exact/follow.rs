@@ -34,27 +34,24 @@ pub(super) fn watched(model: &Model, strategy: &Strategy) -> Result<Vec<NodeId>>
 pub(super) fn bind(model: &Model, strategy: &Strategy, nodes: &[NodeId], system: &mut System) -> Result<()> {
     strategy.validate()?;
     let units = nodes.iter().filter_map(|&node| system.unit_of(node)).collect_vec();
-    let key = |node, local| (state_name(model, node, local), totals(model, node, local));
+    // For each node, by the name of each state of its template: the unit's states with that name, and their totals.
     let known = nodes.iter().zip(&units).map(|(&node, &unit)| {
-        system.units[unit]
-            .states
-            .iter()
-            .zip(0..)
-            .map(|((local, _), id)| (key(node, local), id))
-            .collect::<FxHashMap<_, u32>>()
+        let mut known: FxHashMap<&str, Vec<_>> =
+            model.template_of(node).states.iter().map(|state| (&*state.name, Vec::new())).collect();
+        for ((local, _), id) in system.units[unit].states.iter().zip(0u32..) {
+            known.entry(state_name(model, node, local)).or_default().push((totals(model, node, local), id));
+        }
+        known
     });
     let known = known.collect_vec();
-    let names = nodes.iter().map(|&node| model.template_of(node).states.iter().map(|it| &*it.name).collect());
-    let names: Vec<rustc_hash::FxHashSet<&str>> = names.collect();
     let (memory, mut rules) = (system.units.len(), FxHashMap::default());
     let [_, half] = Half::both(system, 0, 0);
     for rule in &strategy.rules {
-        let mut state = Vec::new();
-        for (at, (node, name)) in strategy.nodes.iter().zip(&rule.state).enumerate() {
-            if !names[at].contains(&**name) {
-                return Err(misfit(format!("node {node:?} has no state {name:?}")));
-            }
-            state.extend(known[at].get(&(&**name, rule.totals.get(&**node).cloned().unwrap_or_default())));
+        let mut state = Vec::with_capacity(nodes.len() + 1);
+        for ((node, name), known) in strategy.nodes.iter().zip(&rule.state).zip(&known) {
+            let named = known.get(&**name).ok_or_else(|| misfit(format!("node {node:?} has no state {name:?}")))?;
+            let totals = rule.totals.get(&**node).into_iter().flatten();
+            state.extend(named.iter().find(|(known, _)| known.iter().eq(totals.clone())).map(|&(_, id)| id));
         }
         // A rule for a state that cannot be reached from this start is never used.
         if state.len() < nodes.len() {

@@ -159,6 +159,8 @@ impl Recipe {
         let lower = bounds(|it| it.lower);
         let sharp = matches!(self, Self::Count(..));
         let [value, upper] = if sharp { [lower; 2] } else { [bounds(|it| it.value), bounds(|it| it.upper)] };
+        // Below the normal numbers, products stop shrinking.
+        let [value, lower, upper] = if upper < f64::MIN_POSITIVE { [0.0; 3] } else { [value, lower, upper] };
         Bounds { value, lower, upper, guessed: self.guessed(leaves) }
     }
 

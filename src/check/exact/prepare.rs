@@ -7,7 +7,7 @@ use super::minimise::{Seen, minimise};
 use super::system::System;
 use super::{follow, fuse, order};
 use crate::check::Strategy;
-use crate::compiled::Cone;
+use crate::compiled::{Cone, each_distinct_test};
 use crate::error::{Error, Result};
 use crate::limits;
 use crate::logic::{FOREVER, Monitor, Path};
@@ -44,14 +44,11 @@ impl Setting<'_> {
                 atom.into_iter().for_each(|last| *last = step.saturating_add(entry).max(*last));
             });
         }
-        let mut look = |node, output, step: u32| {
+        each_distinct_test(monitor.atoms().iter().zip(last_reads.iter().copied()), |node, output, step| {
             let (last, outputs) = seen.entry(node).or_default();
             *last = if literal { FOREVER } else { step.max(*last) };
             outputs.extend((!outputs.contains(&output)).then_some(output));
-        };
-        for (atom, &step) in monitor.atoms().iter().zip(&last_reads) {
-            atom.each_test(&mut |node, output| look(node, output, step));
-        }
+        });
         let watched = self.follow.map(|strategy| follow::watched(model, strategy)).transpose()?.unwrap_or_default();
         let asked = seen.iter().map(|(&node, seen)| (node, seen.0)).chain(watched.iter().map(|&node| (node, FOREVER)));
         let asked = asked.collect_vec();

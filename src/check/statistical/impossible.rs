@@ -4,8 +4,8 @@
 //! at a time; and the exact engine, on a small budget. If all fail, the condition may still be impossible.
 
 use super::Brief;
-use super::sampler::cone;
-use super::signals::{Builder, Trace, Truth, Verdicts};
+use super::formulas::Builder;
+use super::trace::{Trace, Truth, Verdicts};
 use crate::Context;
 use crate::check::exact::{self, Budget, MayShow};
 use crate::error::{ErrorKind, Result};
@@ -33,7 +33,7 @@ pub fn is_impossible(brief: &Brief, path: &Path, budget: &Budget, context: &Cont
     }
 
     trace.clear();
-    let (cone, mut latest) = (cone(model, &formulas, &atoms), Vec::new());
+    let (cone, mut latest) = (formulas.cone(model, &atoms), Vec::new());
     let at_rest = exact::possible_outputs((model, start), (&cone, path.horizon()), budget, context, |may_show| {
         latest = atoms.iter().map(|atom| verdict(atom, may_show)).collect();
         trace.record(|atom| latest[atom]);

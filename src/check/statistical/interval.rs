@@ -19,8 +19,7 @@ const LATE_LOOKS: i32 = 6;
 /// Sample sizes are multiples of this, so that two threads have equal work.
 const GRAIN: u64 = 2 * LANES as u64;
 
-/// The least probability under which `hits` or more of `trials` have a chance of `risk`.
-pub fn lower_bound(hits: u64, trials: u64, risk: f64) -> f64 {
+fn lower_bound(hits: u64, trials: u64, risk: f64) -> f64 {
     if hits == 0 {
         return 0.0;
     }
@@ -38,25 +37,23 @@ pub fn lower_bound(hits: u64, trials: u64, risk: f64) -> f64 {
     low
 }
 
-/// The greatest probability under which `hits` or fewer of `trials` have a chance of `risk`.
-pub fn upper_bound(hits: u64, trials: u64, risk: f64) -> f64 {
-    1.0 - lower_bound(trials - hits, trials, risk)
-}
-
-/// The intervals for many counts of one sample, each worked out once.
-pub struct Intervals {
-    look: Look,
-    known: FxHashMap<u64, (f64, f64)>,
-}
+/// Bounds for many counts, each worked out once.
+#[derive(Default)]
+pub struct Intervals(FxHashMap<[u64; 3], f64>);
 
 impl Intervals {
-    pub fn new(look: Look) -> Self {
-        Self { look, known: FxHashMap::default() }
+    /// The least probability under which `hits` or more of `trials` have a chance of `risk`.
+    pub fn lower(&mut self, hits: u64, trials: u64, risk: f64) -> f64 {
+        *self.0.entry([hits, trials, risk.to_bits()]).or_insert_with(|| lower_bound(hits, trials, risk))
     }
 
-    pub fn of(&mut self, hits: u64) -> (f64, f64) {
-        let Look { runs, risk } = self.look;
-        *self.known.entry(hits).or_insert_with(|| (lower_bound(hits, runs, risk), upper_bound(hits, runs, risk)))
+    /// The greatest probability under which `hits` or fewer of `trials` have a chance of `risk`.
+    pub fn upper(&mut self, hits: u64, trials: u64, risk: f64) -> f64 {
+        1.0 - self.lower(trials - hits, trials, risk)
+    }
+
+    pub fn of(&mut self, hits: u64, Look { runs, risk }: Look) -> (f64, f64) {
+        (self.lower(hits, runs, risk), self.upper(hits, runs, risk))
     }
 }
 
@@ -149,10 +146,10 @@ mod tests {
     #[test]
     fn bounds_match_closed_forms_and_tables() {
         let close = |a: f64, b: f64| assert!((a - b).abs() <= 2e-4 * b, "{a} is not {b}");
-        close(upper_bound(0, 1000, 0.025), 1.0 - 0.025f64.powf(1e-3));
+        close(Intervals::default().upper(0, 1000, 0.025), 1.0 - 0.025f64.powf(1e-3));
         close(lower_bound(1, 1_000_000_000, 0.025), -0.975f64.ln() / 1e9);
         close(lower_bound(5, 10, 0.025), 0.187_086);
-        close(upper_bound(5, 10, 0.025), 0.812_914);
+        close(Intervals::default().upper(5, 10, 0.025), 0.812_914);
         close(0.5 - lower_bound(500_000_000, 1_000_000_000, 0.025), 1.959_964 * 0.5 / 1e9f64.sqrt());
     }
 

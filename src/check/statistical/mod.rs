@@ -4,18 +4,20 @@
 //! so far and from nothing else, so the answers do not depend on threads or workers. Events too rare for that are
 //! handed to splitting, if a relative error was asked for.
 
+pub(super) mod formulas;
 mod impossible;
 pub(crate) mod interval;
 mod rare;
-pub(crate) mod sampler;
+mod sampler;
 mod sequential;
-pub(crate) mod signals;
 mod splitting;
 mod supply;
+pub(super) mod trace;
 
 use std::borrow::Cow;
 
 use impossible::is_impossible;
+use interval::Intervals;
 pub use interval::Precision;
 use itertools::Itertools;
 pub(crate) use rare::play_replicates;
@@ -110,7 +112,8 @@ pub fn answer(
     let mut is_first = true;
     while let Some(wanted) = estimates.iter().filter_map(Estimate::wanted).min() {
         let (tallies, runs) = supply.take(wanted, rules.promised())?;
-        estimates.iter_mut().zip(tallies).for_each(|(estimate, tally)| estimate.add(tally, runs));
+        let mut intervals = Intervals::default();
+        estimates.iter_mut().zip(tallies).for_each(|(estimate, tally)| estimate.add(tally, runs, &mut intervals));
         if std::mem::take(&mut is_first) {
             let unmet = questions.iter().zip(&estimates).filter(|(_, estimate)| estimate.is_fruitless());
             let budget = Budget::of(PROOF_WORK + supply.work() * rules.promised() as f64);

@@ -6,13 +6,12 @@ use std::ops::{AddAssign, Range};
 
 use serde::{Deserialize, Serialize};
 
-use super::signals::{Atoms, Builder, Formulas, PartId, Trace, Truth, Verdicts};
+use super::formulas::{Builder, Formulas, PartId};
+use super::trace::{Trace, Truth, Verdicts};
 use super::{Brief, Sampling, paths};
 use crate::Context;
-use crate::compiled::Cone;
 use crate::error::Result;
 use crate::logic::{FOREVER, Path};
-use crate::model::Model;
 use crate::simulate::{Batch, Lanes, Probes, Program, Readings, Stream};
 
 /// How one question fared on some runs. *Perhaps* includes the runs that the step limit left undecided.
@@ -35,11 +34,6 @@ impl AddAssign for Tally {
         self.fails = [self.fails[0] + other.fails[0], self.fails[1] + other.fails[1]];
         self.guessed += other.guessed;
     }
-}
-
-/// The light cone of the atoms of `formulas`.
-pub fn cone(model: &Model, formulas: &Formulas, atoms: &Atoms) -> Cone {
-    Cone::of_conditions(model, atoms.iter().enumerate().map(|(position, atom)| (atom, formulas.last_step(position))))
 }
 
 /// All that is needed to play batches for some questions.
@@ -67,7 +61,7 @@ impl Sampler {
         };
         let questions = questions.iter().map(|&(path, given)| (add(path), given.map(&mut add))).collect();
         let (formulas, atoms) = builder.finish();
-        let program = Program::new(&brief.model, &cone(&brief.model, &formulas, &atoms), &brief.start, context)?;
+        let program = Program::new(&brief.model, &formulas.cone(&brief.model, &atoms), &brief.start, context)?;
         let mut probes = Probes::default();
         let readings = atoms.iter().map(|atom| probes.add(&program, atom)).collect();
         Ok(Self { program, probes, readings, formulas, questions, last_step, seed })

@@ -3,7 +3,7 @@
 //! Each bound is a binomial one: the lower counts undecided runs as failures, and the upper as successes. A
 //! conditional's looks are timed by the runs that meet its condition, which says nothing of how they turn out.
 
-use super::interval::{Look, lower_bound, upper_bound};
+use super::interval::{Intervals, Look};
 use super::sampler::Tally;
 use super::{RARE, Sampling};
 use crate::check::{Answer, Engine, Question};
@@ -74,7 +74,7 @@ impl<'a> Estimate<'a> {
     }
 
     /// Takes in the tally of so many more runs.
-    pub fn add(&mut self, tally: Tally, runs: u64) {
+    pub fn add(&mut self, tally: Tally, runs: u64, intervals: &mut Intervals) {
         if self.finished {
             return;
         }
@@ -86,21 +86,21 @@ impl<'a> Estimate<'a> {
         let promised = self.tally.relevant == self.runs && self.runs < rules.promised;
         let tired = fruitless || (!promised && rules.exhausts(self.runs, PATIENCE));
         if due > self.looked {
-            self.look(rules.looks[self.looked..due].iter().map(|look| look.risk).sum());
+            self.look(rules.looks[self.looked..due].iter().map(|look| look.risk).sum(), intervals);
             self.looked = due;
             self.finished = tired || due == rules.looks.len() || self.has_had_enough();
         } else if tired {
-            self.look(rules.looks[self.looked].risk);
+            self.look(rules.looks[self.looked].risk, intervals);
             self.finished = true;
         }
     }
 
-    fn look(&mut self, risk: f64) {
+    fn look(&mut self, risk: f64, intervals: &mut Intervals) {
         let Tally { holds: [holds, may_hold], fails: [fails, may_fail], .. } = self.tally;
         let [least, most] = self.shares();
         // Earlier looks stay valid, but a bound never cuts off the value.
-        self.lower = self.lower.max(lower_bound(holds, holds + may_fail, risk)).min(least);
-        self.upper = self.upper.min(upper_bound(may_hold, may_hold + fails, risk)).max(most);
+        self.lower = self.lower.max(intervals.lower(holds, holds + may_fail, risk)).min(least);
+        self.upper = self.upper.min(intervals.upper(may_hold, may_hold + fails, risk)).max(most);
     }
 
     /// The share of successes if every undecided run goes against the formula, and if every one goes for it.

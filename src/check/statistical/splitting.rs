@@ -13,8 +13,8 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use super::sampler::cone;
-use super::signals::{Builder, Formulas, PartId, Trace, Truth};
+use super::formulas::{Builder, Formulas, PartId};
+use super::trace::{Trace, Truth};
 use crate::Context;
 use crate::error::Result;
 use crate::logic::Path;
@@ -123,7 +123,7 @@ impl Splitter {
         let mut builder = Builder::default();
         let root = builder.add(path, false);
         let (formulas, atoms) = builder.finish();
-        let program = Program::new(model, &cone(model, &formulas, &atoms), start, context)?;
+        let program = Program::new(model, &formulas.cone(model, &atoms), start, context)?;
         let mut probes = Probes::default();
         let gauges = atoms.iter().map(|atom| Gauge::new(atom, &program, &mut probes)).collect();
         let splitter = Self { program, probes, gauges, formulas, root, last_step: path.horizon(), stream };
