@@ -7,18 +7,17 @@ import argparse
 import collections
 import csv
 import itertools
-import json
 import math
 import os
 import random
 import statistics
-import subprocess
 import sys
 import tempfile
-import time
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, NamedTuple
+
+from measure import Measured, once
 
 ROOT = Path(__file__).parent.parent
 sys.path.insert(0, str(ROOT / "tests" / "reference"))
@@ -30,30 +29,10 @@ Model = dict[str, Any]
 MEAN_STEPS = 20
 
 
-class Run(NamedTuple):
-    """What a process printed, and what it took."""
-
-    output: str
-    seconds: float
-    cpu_seconds: float
-
-    @property
-    def result(self) -> Any:
-        return json.loads(self.output)
-
-
-def measure(*command: object) -> Run:
-    start = time.perf_counter()
-    with subprocess.Popen([*map(str, command)], stdout=subprocess.PIPE, text=True) as process:
-        assert process.stdout
-        output = process.stdout.read()
-        _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0, f"failed: {command}"
-    return Run(output, time.perf_counter() - start, usage.ru_utime + usage.ru_stime)
-
-
-def ioanet(*arguments: object) -> Run:
-    return measure(os.environ.get("IOANET", ROOT / "target" / "release" / "ioanet"), *arguments, "--json")
+def ioanet(*arguments: object) -> Measured:
+    run = once([os.environ.get("IOANET", ROOT / "target" / "release" / "ioanet"), *arguments, "--json"])
+    assert run is not None
+    return run
 
 
 def members(model: Model, template: str) -> list[str]:
@@ -148,7 +127,7 @@ def found(options: argparse.Namespace) -> None:
         )
 
 
-def timing(run: Run) -> str:
+def timing(run: Measured) -> str:
     return f"{run.seconds:.2f} s ({run.cpu_seconds:.2f} s of CPU)"
 
 
@@ -230,7 +209,7 @@ def real(options: argparse.Namespace) -> None:
     if not options.data:
         return print("real data: skipped, as IOANET_DATA is not set")
 
-    def learn(table: Path, name: str, bins: str, *flags: str) -> Run:
+    def learn(table: Path, name: str, bins: str, *flags: str) -> Measured:
         edges = options.data / name / "edges.csv"
         return ioanet("learn", table, "--edges", edges, "--bins", bins, *flags, "-o", "learned.toml")
 
