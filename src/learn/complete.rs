@@ -28,6 +28,9 @@ pub fn complete(model: &mut Model, learned: impl Iterator<Item = TemplateId>) {
         }
     }
     for id in learned {
+        // A node that has its own probabilities has also borrowed rows from nodes with other numbers of sources.
+        let is_possible = |row: &Row| row.on.is_empty() || alphabets[id.index()].contains_key(&row.on.len());
+        model.templates[id].states.iter_mut().for_each(|state| state.rows.retain(is_possible));
         let template = &model.templates[id];
         let lacking = template.states.iter().positions(|state| !has_all_rows(state, &alphabets[id.index()]));
         for (state, row) in lacking.map(|state| (state, guess(template, StateId::new(state)))).collect_vec() {

@@ -20,6 +20,9 @@ const OTHER_STARTS: f64 = 0.05;
 
 impl Tally {
     /// Each row's own frequencies; where a member has no data, those of all members.
+    ///
+    /// With gaps, the counts come from one draw of the missing cells, and another draw would give other zeros. So an
+    /// output that the evidence does not rule out then counts as a fraction of one sighting.
     pub fn frequencies(&self) -> Vec<f64> {
         let outputs = self.automaton.outputs;
         let (mut rows, overall) = (self.counts.clone(), pooled(&self.by_edge, outputs));
@@ -29,8 +32,12 @@ impl Tally {
                     row.iter_mut().zip(fallback).for_each(|(count, &shared)| *count = shared.into());
                 }
             }
-            normalise(row);
         }
+        if !self.sequences.gaps.is_empty() {
+            let chances = self.supports();
+            rows.iter_mut().zip(chances.iter().cycle()).for_each(|(it, chance)| *it = it.max(chance / outputs as f64));
+        }
+        rows.chunks_exact_mut(outputs).for_each(normalise);
         rows
     }
 
@@ -143,6 +150,7 @@ impl Tally {
     ///
     /// If it can, its probability is either anything, or like those that it has in other rows of the same class. So a
     /// row has to be long to rule out what is rare everywhere, and need not be for what is common wherever it occurs.
+    /// An output that was drawn for a gap is never ruled out: it may be the only way to what was seen next.
     fn supports(&self) -> Vec<f64> {
         const RELATIVES: usize = 64;
         let Automaton { outputs, letters, ref classes, .. } = self.automaton;
@@ -160,7 +168,13 @@ impl Tally {
         }
         let by_class = self.automaton.by_class(&self.by_edge);
         let by_class = by_class.chunks_exact(letters).map(|counts| pooled(counts, outputs)).collect_vec();
-        let shares = self.shares();
+        let (shares, steps, mut is_drawn) = (self.shares(), &self.sequences.steps, vec![false; self.by_edge.len()]);
+        if !self.sequences.gaps.is_empty() {
+            self.automaton
+                .walk(steps)
+                .zip(steps)
+                .for_each(|(state, it)| is_drawn[state * letters + it.letter()] = true);
+        }
         let mut supports = Vec::with_capacity(self.rows.len() * outputs);
         for &(state, input) in &self.rows {
             let (class, counts) = (classes[state], self.evidence_for((state, input)));
@@ -173,13 +187,13 @@ impl Tally {
             };
             let of_class =
                 |share: f64| unseen_by_chance(&by_class[class]).max((1.0 - share).powf(self::size(&by_class[class])));
-            supports.extend(counts.iter().zip(&rates[class * outputs..]).zip(&shares).map(
-                |((&count, rates), &share)| {
-                    let odds = || if rates.is_empty() { of_class(share) } else { odds(rates) };
-                    let chance = if count > 0 { 1.0 } else { 1.0 - 1.0 / (1.0 + odds()) };
-                    if chance < IMPOSSIBLE { 0.0 } else { chance }
-                },
-            ));
+            for (output, &count) in counts.iter().enumerate() {
+                let rates = &rates[class * outputs + output];
+                let odds = || if rates.is_empty() { of_class(shares[output]) } else { odds(rates) };
+                let chance = if count > 0 { 1.0 } else { 1.0 - 1.0 / (1.0 + odds()) };
+                let least = if is_drawn[state * letters + input * outputs + output] { IMPOSSIBLE } else { 0.0 };
+                supports.push(if chance < IMPOSSIBLE { least } else { chance });
+            }
         }
         supports
     }

@@ -82,6 +82,34 @@ def test_the_search_learns_from_one_run(simulate, learn, excess, missing):
     assert excess() < 0.01
 
 
+@pytest.mark.parametrize("share", ["all", "structure", "none"])
+@pytest.mark.parametrize("method", ["search", "alergia"])
+def test_a_tiny_table_with_gaps_is_possible_by_its_own_model(ioanet, learn, method, share):
+    Path("edges.csv").write_text("source,target\na,b\nb,c\n")
+    for seed in range(25):
+        rng = random.Random(seed)
+        run = {node: [*rng.choices(["x", "y", "z", ""], k=3 + seed), "x"] for node in "abc"}
+        network.write_observations([run], "train.csv")
+        learn("--edges", "edges.csv", "--method", method, "--share", share)
+        assert ioanet("score", "learned.toml", "train.csv")["impossible_steps"] == [], seed
+
+
+@pytest.mark.parametrize("method", ["search", "alergia"])
+def test_a_step_that_only_a_gap_hides_is_not_ruled_out(ioanet, learn, method):
+    """Each output has one successor, and none fits between the two that surround the last gap."""
+    runs = [{"n": list("abc" * 100)}] * 20 + [{"n": ["a", "b", "c", "a", "", "a", "b"]}]
+    network.write_observations(runs, "train.csv")
+    assert learn("--method", method)["templates"]["node"]["transitions"] == 4
+    assert ioanet("score", "learned.toml", "train.csv")["impossible"] == 0
+
+
+def test_a_node_keeps_only_the_rows_for_its_number_of_sources(learn):
+    network.write_observations([{"a": list("xyx"), "b": list("yyx"), "c": ["x", "", ""]}], "train.csv")
+    Path("edges.csv").write_text("source,target\nb,a\na,b\na,c\nb,c\n")
+    templates = learn("--edges", "edges.csv", "--aggregate", "none", "--share", "structure")["templates"]
+    assert {len(row["on"]) for row in templates["c"]["rows"]} == {0}
+
+
 def test_memory_that_shows_late_is_found(learn):
     """The output after a `go` depends on what came four steps earlier, and nothing between shows it."""
     rng = random.Random(0)
