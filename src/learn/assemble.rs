@@ -2,6 +2,7 @@
 
 use indexmap::IndexMap;
 use itertools::Itertools;
+use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
 use super::complete::complete;
@@ -15,6 +16,10 @@ use crate::error::Result;
 use crate::model::{Model, Node, NodeId, Resolver, Symbol, Template, TemplateId, TemplateSummary};
 use crate::syntax::Constants;
 
+/// What a row takes in the model, its account and its file together; and what each of its targets adds.
+const ROW_BYTES: usize = 700;
+const TARGET_BYTES: usize = 120;
+
 pub fn assemble(
     plan: Plan,
     lessons: &[Lesson],
@@ -25,7 +30,13 @@ pub fn assemble(
     let Plan { mut model, driver: wanted } = plan;
     let regimes = (1..=driver.map_or(0, Fit::regimes)).map(|it| model.symbols.intern(&format!("regime_{it}")));
     let regimes = regimes.collect_vec();
-    let mut drafts = lessons.iter().flat_map(|lesson| lesson.drafts(&model, &regimes, options.method)).collect_vec();
+    let bytes = |Lesson { tally, rows, driven, .. }: &Lesson| {
+        let entries = driven.as_ref().map_or(rows.len(), |(rows, _)| rows.len());
+        (entries / tally.automaton.outputs * ROW_BYTES + entries * TARGET_BYTES) as f64
+    };
+    context.afford(lessons.iter().map(bytes).sum(), "the learned templates")?;
+    let drafts = lessons.par_iter().flat_map_iter(|lesson| lesson.drafts(&model, &regimes, options.method));
+    let mut drafts: Vec<_> = drafts.collect();
     install(&mut model, &mut drafts);
     let names = wanted.and_then(|it| it.names).unwrap_or(["driver".into(), "driver".into()]);
     let driver = driver.map(|fit| add_driver(&mut model, fit, &regimes, &names)).transpose()?;
@@ -33,7 +44,8 @@ pub fn assemble(
     complete(&mut model, learned.into_iter());
     drop_broken_labels(&mut model, context);
     model.validate()?;
-    let mut templates: IndexMap<_, _> = drafts.iter().map(|draft| account(&model, draft)).collect();
+    let accounts: Vec<_> = drafts.par_iter().map(|draft| account(&model, draft)).collect();
+    let mut templates = IndexMap::from_iter(accounts);
     if let Some(template) = model.network.driver().map(|node| model.template_of(node)) {
         templates.insert(template.name.clone(), TemplateSummary::new(&model, template, 1).into());
     }

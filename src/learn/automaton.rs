@@ -5,7 +5,9 @@
 
 use itertools::Itertools;
 
+use super::rows::pooled;
 use super::sequences::{Sequences, Step};
+use crate::limits;
 
 /// The state in which every sequence begins.
 pub const ROOT: usize = 0;
@@ -41,6 +43,11 @@ impl Automaton {
     /// The number of states, the root among them.
     pub fn len(&self) -> usize {
         self.classes.len()
+    }
+
+    /// The states that an automaton over these letters may have.
+    pub fn most_states(&self) -> usize {
+        (limits::LEARNED_EDGES / self.letters).min(limits::STATES)
     }
 
     /// One state's part of a table by edge.
@@ -82,6 +89,24 @@ impl Automaton {
             sums[class * self.letters..].iter_mut().zip(counts).for_each(|(sum, count)| *sum += count);
         }
         sums
+    }
+
+    /// The logs of probabilities for each edge: its frequency, smoothed just enough that no letter is ruled out.
+    pub fn smoothed_logs(&self, counts: &[u32]) -> Vec<f32> {
+        const PRIOR: f32 = 0.3;
+        let outputs = self.outputs;
+        let mut logs = Vec::with_capacity(counts.len());
+        for state in counts.chunks_exact(self.letters) {
+            let pool = pooled(state, outputs);
+            let pool_size = pool.iter().sum::<u32>() as f32 + outputs as f32;
+            for row in state.chunks_exact(outputs) {
+                let size = row.iter().sum::<u32>() as f32 + PRIOR;
+                let p =
+                    |(&count, &pooled): (&u32, &u32)| (count as f32 + PRIOR * (pooled as f32 + 1.0) / pool_size) / size;
+                logs.extend(row.iter().zip(&pool).map(p).map(f32::ln));
+            }
+        }
+        logs
     }
 
     /// The same automaton without the states that `traffic`, a count for each edge, does not both enter and leave.
@@ -131,37 +156,4 @@ impl Automaton {
         }
         Self { classes: kept.iter().map(|&state| self.classes[state]).collect(), next, ..*self }
     }
-}
-
-/// The log-likelihood of `counts`, which are rows of `outputs` entries, under their own frequencies.
-pub fn best_log_likelihood(counts: &[u32], outputs: usize) -> f64 {
-    let spread = |count: u32| if count > 0 { f64::from(count) * f64::from(count).ln() } else { 0.0 };
-    let row = |row: &[u32]| row.iter().map(|&count| spread(count)).sum::<f64>() - spread(row.iter().sum());
-    counts.chunks_exact(outputs).map(row).sum()
-}
-
-/// The sum of rows of `outputs` entries.
-pub fn pooled(counts: &[u32], outputs: usize) -> smallvec::SmallVec<u32, 16> {
-    let mut sums = smallvec::SmallVec::from(&counts[..outputs]);
-    for row in counts[outputs..].chunks_exact(outputs) {
-        sums.iter_mut().zip(row).for_each(|(sum, count)| *sum += count);
-    }
-    sums
-}
-
-/// The logs of probabilities for each edge: its frequency, smoothed just enough that no letter is ruled out.
-pub fn smoothed_logs(automaton: &Automaton, counts: &[u32]) -> Vec<f32> {
-    const PRIOR: f32 = 0.3;
-    let outputs = automaton.outputs;
-    let mut logs = Vec::with_capacity(counts.len());
-    for state in counts.chunks_exact(automaton.letters) {
-        let pool = pooled(state, outputs);
-        let pool_size = pool.iter().sum::<u32>() as f32 + outputs as f32;
-        for row in state.chunks_exact(outputs) {
-            let size = row.iter().sum::<u32>() as f32 + PRIOR;
-            let p = |(&count, &pooled): (&u32, &u32)| (count as f32 + PRIOR * (pooled as f32 + 1.0) / pool_size) / size;
-            logs.extend(row.iter().zip(&pool).map(p).map(f32::ln));
-        }
-    }
-    logs
 }

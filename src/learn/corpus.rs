@@ -1,41 +1,41 @@
-//! Reads the training sequences of a template out of a table.
+//! The table that templates are learned from, with what each node shows, and what it is likely to have shown in a gap.
 //!
 //! A missing source is predicted by a first-order chain on its own column. That is only a prior: what follows the gap
 //! has its say when the gap is filled.
-//!
-//! Cost: one pass over the cells that the nodes read, and four bytes for each step.
 
-use std::ops::Range;
+use std::sync::OnceLock;
 
-use indexmap::IndexSet;
 use itertools::Itertools;
-use rustc_hash::FxBuildHasher;
 
-use super::sequences::{Gap, Segment, Sequences, Step};
-use crate::context::Context;
-use crate::data::hearing::{Amounts, Ear, merge};
-use crate::data::{Columns, MISSING};
-use crate::error::{Error, Result};
-use crate::limits;
-use crate::model::{Aggregate, AggregateKind, Model, NodeId, Symbol};
+use crate::data::hearing::merge;
+use crate::data::{Code, Columns, MISSING};
+use crate::model::{Model, NodeId, Symbol};
 
-/// Of a long gap in a node's own outputs, this many steps are kept at each end. More would only stir the state further.
-const GAP_MARGIN: usize = 8;
+/// A missing output is predicted from the last known one, if that is at most this many rows back.
+const RECENT: usize = 4;
+/// A node with more outputs than this is predicted by their shares alone.
+const CHAIN_OUTPUTS: usize = 1000;
+
+type Distribution = Vec<(Symbol, f64)>;
 
 /// The network and the table that sequences are read from.
 pub struct Corpus<'a> {
     pub model: &'a Model,
     pub columns: Columns<'a>,
     /// For each node, the outputs that it shows, with their shares.
-    pub shares: Vec<Vec<(Symbol, f64)>>,
-    /// For each node with gaps, the distribution of its output after each output in `shares`.
-    successors: Vec<Vec<Vec<(Symbol, f64)>>>,
+    pub shares: Vec<Distribution>,
+    /// For each node that was missed as a source, the distribution of its output after each output in `shares`.
+    successors: Vec<OnceLock<Vec<Distribution>>>,
+    /// For each symbol: its code, and itself with probability 1.
+    codes: Vec<Code>,
+    certain: Distribution,
 }
 
 impl<'a> Corpus<'a> {
     /// The model has a symbol for every output of the table, and no driver.
     pub fn new(model: &'a Model, columns: Columns<'a>) -> Self {
-        let mut shares = model.network.ids().map(|node| output_shares(&columns, node)).collect_vec();
+        let mut counts = vec![0; columns.symbols().len()];
+        let mut shares = model.network.ids().map(|node| output_shares(&columns, node, &mut counts)).collect_vec();
         // A node that is never seen is still a source. It is taken to be like the others with its template.
         let mut typical = vec![Vec::new(); model.templates.len()];
         for (node, shares) in model.network.ids().zip(&shares) {
@@ -49,12 +49,15 @@ impl<'a> Corpus<'a> {
         for (node, shares) in model.network.ids().zip(&mut shares).filter(|(_, shares)| shares.is_empty()) {
             shares.clone_from(&typical[model.network.node(node).template.index()]);
         }
-        let chain = |(node, shares): (NodeId, &Vec<_>)| match columns.cells(node).contains(&MISSING) {
-            true => first_order_chain(&columns, node, shares),
-            false => Vec::new(),
-        };
-        let successors = model.network.ids().zip(&shares).map(chain).collect();
-        Self { model, columns, shares, successors }
+        let mut codes = vec![MISSING; model.symbols.names().len()];
+        columns.symbols().iter().zip(0..).for_each(|(symbol, code)| codes[symbol.index()] = code);
+        let certain = (0..codes.len() as u32).map(|symbol| (Symbol(symbol), 1.0)).collect();
+        Self { model, columns, successors: vec![OnceLock::new(); shares.len()], shares, codes, certain }
+    }
+
+    /// The code of the cells that show `output`, if the table has it.
+    pub fn code(&self, output: Symbol) -> Option<Code> {
+        Some(self.codes[output.index()]).filter(|&code| code != MISSING)
     }
 
     /// The outputs that these nodes show, sorted.
@@ -62,89 +65,35 @@ impl<'a> Corpus<'a> {
         nodes.into_iter().flat_map(|node| &self.shares[node.index()]).map(|pair| pair.0).unique().sorted().collect()
     }
 
-    /// What `node` is likely to have shown at a `row` that misses it, in a run that begins at `first`.
-    fn predicted(&self, node: NodeId, first: usize, row: usize) -> &[(Symbol, f64)] {
+    /// What `node` showed at `row`, or is likely to have, in a run that begins at `first`.
+    #[inline]
+    pub fn says(&self, node: NodeId, first: usize, row: usize) -> &[(Symbol, f64)] {
+        if let Some(output) = self.columns.output(node, row) {
+            return std::slice::from_ref(&self.certain[output.index()]);
+        }
         let shares = &self.shares[node.index()];
-        let recent = (first..row).rev().take(GAP_MARGIN / 2).find_map(|row| self.columns.output(node, row));
+        let recent = (first..row).rev().take(RECENT).find_map(|row| self.columns.output(node, row));
         let known = recent.and_then(|output| shares.binary_search_by_key(&output, |pair| pair.0).ok());
-        known.map_or(shares, |at| &self.successors[node.index()][at])
-    }
-
-    /// The sequences of `members`, which share a template whose aggregates are to be `aggregates`.
-    ///
-    /// With `None` they hear nothing, not even their sources' outputs.
-    pub fn sequences(
-        &self,
-        members: &[NodeId],
-        aggregates: Option<&[Aggregate]>,
-        context: &Context,
-    ) -> Result<Sequences> {
-        let name = &self.model.template_of(members[0]).name;
-        let outputs = self.outputs(members.iter().copied());
-        if members.iter().all(|&node| self.columns.cells(node).iter().all(|&code| code == MISSING)) {
-            return Err(Error::input(format!(
-                "node {:?} has no observed cell, nor has any that it is learned with",
-                self.model.network.name(members[0])
-            ))
-            .help("leave it out, or let it share a template with nodes that have data"));
-        }
-        let steps = members.len() * self.columns.observations.rows();
-        if steps > limits::TRAINING_STEPS {
-            let limit = limits::TRAINING_STEPS;
-            return Err(Error::limit(format!(
-                "the template {name:?} has more than the limit of {limit} steps to learn from"
-            ))
-            .help("learn from a part of the runs or nodes"));
-        }
-        context.afford(steps as f64 * 24.0, "learning")?;
-        let too_wide = || {
-            Error::limit(format!("the template {name:?} has too many inputs and outputs to learn a row for each"))
-                .help("use an aggregate for many sources (--aggregate auto), and --bins for many outputs")
-        };
-        let radix = self.model.symbols.names().len() as u64 + 1;
-        let mut reader = Reader {
-            corpus: self,
-            places: std::iter::successors(Some(1u64), |place| place.checked_mul(radix)).collect(),
-            certain: (0..radix as u32).map(|symbol| (Symbol(symbol), 1.0)).collect(),
-            output_of: self.columns.symbols().iter().map(|it| outputs.binary_search(it).unwrap_or(0)).collect(),
-            inputs: IndexSet::default(),
-            sequences: Sequences { outputs, steps: Vec::with_capacity(steps), ..Sequences::default() },
-        };
-        for run in &self.columns.observations.runs {
-            for (member, &node) in members.iter().enumerate() {
-                let ear = match aggregates {
-                    None => Ear { aggregates: &[], sources: &[], shared: &[] },
-                    Some(_) if self.model.network.node(node).direct => Ear::of(self.model, node),
-                    Some(aggregates) => Ear { aggregates, ..Ear::of(self.model, node) },
-                };
-                let own = if ear.aggregates.is_empty() { ear.sources.len() } else { ear.aggregates.len() };
-                if own + ear.shared.len() >= reader.places.len() {
-                    return Err(too_wide());
-                }
-                reader.read(member, node, ear, run.rows.clone());
-                let outputs = reader.sequences.outputs.len();
-                if reader.inputs.len().max(1) * outputs * (outputs + 1) > limits::LEARNED_EDGES / 2 {
-                    return Err(too_wide());
-                }
-            }
-            context.proceed()?;
-        }
-        let digits = |number: u64| std::iter::successors(Some(number), move |rest| Some(rest / radix));
-        let spell = |number| digits(number).take_while(|&rest| rest > 0).map(|rest| Symbol((rest % radix - 1) as u32));
-        let inputs = reader.inputs.into_iter().pad_using(1, |_| 0).map(|number| spell(number).collect()).collect();
-        Ok(Sequences { inputs, ..reader.sequences })
+        let chain = || self.successors[node.index()].get_or_init(|| first_order_chain(&self.columns, node, shares));
+        known.filter(|_| shares.len() <= CHAIN_OUTPUTS).map_or(shares, |at| &chain()[at])
     }
 }
 
-fn output_shares(columns: &Columns, node: NodeId) -> Vec<(Symbol, f64)> {
-    let (cells, mut counts) = (columns.cells(node), vec![0; columns.symbols().len() + 1]);
-    cells.iter().for_each(|&code| counts[usize::from(code).min(columns.symbols().len())] += 1usize);
-    let observed = cells.len() - counts.pop().unwrap_or(0);
-    let shown = columns.symbols().iter().zip(counts).filter(|&(_, count)| count > 0);
-    shown.map(|(&output, count)| (output, count as f64 / observed as f64)).sorted_by_key(|pair| pair.0).collect()
+/// `counts` has a zero for each code, before and after: a node need not pay for the outputs that only others show.
+fn output_shares(columns: &Columns, node: NodeId, counts: &mut [usize]) -> Distribution {
+    let mut shown = Vec::new();
+    for code in columns.cells(node).iter().filter(|&&code| code != MISSING).map(|&code| usize::from(code)) {
+        if counts[code] == 0 {
+            shown.push(code);
+        }
+        counts[code] += 1;
+    }
+    let observed = shown.iter().map(|&code| counts[code]).sum::<usize>() as f64;
+    let share = |code: usize| (columns.symbols()[code], std::mem::take(&mut counts[code]) as f64 / observed);
+    shown.into_iter().map(share).sorted_by_key(|pair| pair.0).collect()
 }
 
-fn first_order_chain(columns: &Columns, node: NodeId, shares: &[(Symbol, f64)]) -> Vec<Vec<(Symbol, f64)>> {
+fn first_order_chain(columns: &Columns, node: NodeId, shares: &[(Symbol, f64)]) -> Vec<Distribution> {
     let position = |row| shares.binary_search_by_key(&columns.output(node, row)?, |pair| pair.0).ok();
     let mut chain = vec![shares.to_vec(); shares.len()];
     for run in &columns.observations.runs {
@@ -157,94 +106,9 @@ fn first_order_chain(columns: &Columns, node: NodeId, shares: &[(Symbol, f64)]) 
 }
 
 /// Normalises a distribution, without the cases that are too unlikely to be worth carrying.
-fn keep_likely<T>(distribution: &mut Vec<(T, f64)>) {
+pub fn keep_likely<T>(distribution: &mut Vec<(T, f64)>) {
     let top = distribution.iter().map(|pair| pair.1).fold(0.0, f64::max);
     distribution.retain(|pair| pair.1 > top * 1e-3);
     let sum: f64 = distribution.iter().map(|pair| pair.1).sum();
     distribution.iter_mut().for_each(|pair| pair.1 /= sum);
-}
-
-/// Builds sequences. An input is first numbered with one digit for each of its symbols, and then by its first use.
-struct Reader<'a> {
-    corpus: &'a Corpus<'a>,
-    places: Vec<u64>,
-    /// Each symbol with probability 1.
-    certain: Vec<(Symbol, f64)>,
-    output_of: Vec<usize>,
-    inputs: IndexSet<u64, FxBuildHasher>,
-    sequences: Sequences,
-}
-
-impl Reader<'_> {
-    fn read(&mut self, member: usize, node: NodeId, ear: Ear, rows: Range<usize>) {
-        let cells = self.corpus.columns.cells(node);
-        let has_totals = ear.aggregates.iter().any(|it| it.kind == AggregateKind::Total);
-        let (mut totals, mut inputs) = (vec![(ear.fresh_totals(), 1.0)], vec![(0, 1.0)]);
-        let (mut last_seen, mut next_seen, mut is_open) = (rows.start, rows.start, false);
-        for row in rows.clone() {
-            if cells[row] != MISSING {
-                last_seen = row;
-            } else if next_seen <= row {
-                let Some(found) = (row..rows.end).find(|&row| cells[row] != MISSING) else { break };
-                next_seen = found;
-            }
-            let is_kept = row <= last_seen + GAP_MARGIN || row + GAP_MARGIN >= next_seen;
-            let is_full = |totals: &Amounts| {
-                let mut pairs = ear.aggregates.iter().zip(totals);
-                pairs.all(|(it, &total)| it.kind != AggregateKind::Total || total == it.bins.saturation())
-            };
-            if row > rows.start && (is_kept || (has_totals && !is_full(&totals[0].0))) {
-                self.hear(ear, rows.start, row - 1, &mut totals, &mut inputs);
-            }
-            let Sequences { steps, segments, gaps, outputs, .. } = &mut self.sequences;
-            let (at, was_open) = (steps.len(), std::mem::replace(&mut is_open, is_kept));
-            match segments.last_mut() {
-                _ if !is_kept => continue,
-                Some(segment) if was_open => segment.steps.end += 1,
-                _ => segments.push(Segment { steps: at..at + 1, row, member }),
-            }
-            let output = self.output_of.get(usize::from(cells[row]));
-            let is_known = output.is_some() && inputs.len() == 1;
-            if !is_known {
-                gaps.push(Gap { at, inputs: inputs.clone(), has_output: output.is_some() });
-            }
-            steps.push(Step::new(inputs[0].0 * outputs.len() + output.unwrap_or(&0), row == rows.start, is_known));
-        }
-    }
-
-    /// Sets `inputs` to what the node hears at `row`, and adds that row to its totals.
-    fn hear(
-        &mut self,
-        ear: Ear,
-        first: usize,
-        row: usize,
-        totals: &mut Vec<(Amounts, f64)>,
-        inputs: &mut Vec<(usize, f64)>,
-    ) {
-        let columns = &self.corpus.columns;
-        let offset = |position: usize, symbol: Symbol| self.places[position] * (u64::from(symbol.0) + 1);
-        inputs.clear();
-        if let [(sure, _)] = &mut totals[..]
-            && ear.hears_all(columns, row)
-        {
-            return inputs.push((self.inputs.insert_full(ear.hear_surely(columns, row, sure, offset)).0, 1.0));
-        }
-        let says = |node| match columns.output(node, row) {
-            Some(output) => std::slice::from_ref(&self.certain[output.index()]),
-            None => self.corpus.predicted(node, first, row),
-        };
-        let cases = ear.hear(says, offset);
-        let (mut numbers, after) = (totals.iter().cartesian_product(&cases))
-            .map(|((before, p), (heard, q))| {
-                let (number, after) = heard.with_totals(ear.aggregates, before, offset);
-                ((number, p * q), (after, p * q))
-            })
-            .unzip();
-        *totals = after;
-        merge(totals);
-        keep_likely(totals);
-        merge(&mut numbers);
-        keep_likely(&mut numbers);
-        inputs.extend(numbers.into_iter().map(|(number, p)| (self.inputs.insert_full(number).0, p)));
-    }
 }

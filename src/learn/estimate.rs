@@ -1,19 +1,15 @@
 //! From the counts of an automaton to its probabilities.
 //!
-//! IOAlergia takes plain frequencies. The search shrinks each row toward its relatives (see [`super::shrink`]), unless
-//! the evidence says that the rows are sparse and unrelated. Either way it writes a zero
-//! only where the posterior says that the output cannot happen.
+//! IOAlergia takes frequencies. The search shrinks each row toward its relatives (see [`super::shrink`]), unless the
+//! evidence says that the rows are sparse and unrelated. Either way it writes a zero only where [`super::support`] does.
 
 use itertools::Itertools;
 use smallvec::SmallVec;
 
-use super::automaton::{Automaton, ROOT, pooled};
+use super::automaton::{Automaton, ROOT};
 use super::evidence;
-use super::shrink::normalise;
+use super::rows::{normalise, pooled, shown};
 use super::tally::{By, Tally};
-
-/// An output that a row never showed gets probability 0 when the chance that it can happen is below this.
-const IMPOSSIBLE: f64 = 0.01;
 
 /// The weight, in runs, of beginning in another way than all runs did.
 const OTHER_STARTS: f64 = 0.05;
@@ -48,7 +44,7 @@ impl Tally {
         let (leads, apart) = self.leads();
         let mut rows = if apart > evidence && outputs > 2 { self.unrelated_rows(&leads) } else { related };
         let firsts = self.shared_counts((ROOT, 0));
-        if evidence::shown(firsts, outputs) == 1 {
+        if shown(firsts, outputs) == 1 {
             // Runs that all begin alike, even one, suggest a fixed start far more than a row of that size suggests a zero.
             for initial in rows.chunks_exact_mut(outputs).step_by(self.rows.len()) {
                 initial.iter_mut().zip(firsts).for_each(|(p, &count)| *p = *p * OTHER_STARTS + f64::from(count));
@@ -85,7 +81,7 @@ impl Tally {
     }
 
     /// The share of each output in all the data.
-    fn shares(&self) -> Vec<f64> {
+    pub fn shares(&self) -> Vec<f64> {
         let mut shares =
             pooled(&self.by_edge, self.automaton.outputs).iter().map(|&it| f64::from(it) + 0.5).collect_vec();
         normalise(&mut shares);
@@ -97,7 +93,7 @@ impl Tally {
         let Automaton { outputs, letters, ref classes, .. } = self.automaton;
         let (by_class, mut sum) = (self.automaton.by_class(&self.by_edge), 0.0);
         let lead = |(counts, &class): (&[u32], &usize)| {
-            let possible = evidence::shown(self.automaton.of(class, &by_class), outputs);
+            let possible = shown(self.automaton.of(class, &by_class), outputs);
             let together = evidence::together(counts, outputs, possible);
             let separate = evidence::separate(counts, outputs, possible);
             sum += together.max(separate);
@@ -120,7 +116,7 @@ impl Tally {
     }
 
     /// The counts that speak for a row: its own, or all of its state's if that ignores its input.
-    fn evidence_for(&self, (state, input): (usize, usize)) -> SmallVec<u32, 16> {
+    pub fn evidence_for(&self, (state, input): (usize, usize)) -> SmallVec<u32, 16> {
         let counts = if self.is_deaf[state] {
             self.automaton.of(state, &self.by_edge)
         } else {
@@ -145,60 +141,4 @@ impl Tally {
         }
         self.leads().0.into_iter().zip(gains).map(|(lead, gain)| lead >= 0.0 && gain < 2.0).collect()
     }
-
-    /// For each row and output, the chance that it can happen.
-    ///
-    /// If it can, its probability is either anything, or like those that it has in other rows of the same class. So a
-    /// row has to be long to rule out what is rare everywhere, and need not be for what is common wherever it occurs.
-    /// An output that was drawn for a gap is never ruled out: it may be the only way to what was seen next.
-    fn supports(&self) -> Vec<f64> {
-        const RELATIVES: usize = 64;
-        let Automaton { outputs, letters, ref classes, .. } = self.automaton;
-        let unseen_by_chance = |counts: &[u32]| {
-            let shown = f64::from(evidence::shown(counts, outputs).max(1));
-            shown / (size(counts) + shown)
-        };
-        let (mut rates, mut rows) = (vec![Vec::new(); (outputs + 1) * outputs], vec![0.0; outputs + 1]);
-        for &(state, input) in &self.rows {
-            let counts = self.shared_counts((state, input));
-            rows[classes[state]] += 1.0;
-            for (rates, &count) in rates[classes[state] * outputs..].iter_mut().zip(counts).filter(|it| *it.1 > 0) {
-                rates.push(f64::from(count) / (size(counts) + 1.0));
-            }
-        }
-        let by_class = self.automaton.by_class(&self.by_edge);
-        let by_class = by_class.chunks_exact(letters).map(|counts| pooled(counts, outputs)).collect_vec();
-        let (shares, steps, mut is_drawn) = (self.shares(), &self.sequences.steps, vec![false; self.by_edge.len()]);
-        if !self.sequences.gaps.is_empty() {
-            self.automaton
-                .walk(steps)
-                .zip(steps)
-                .for_each(|(state, it)| is_drawn[state * letters + it.letter()] = true);
-        }
-        let mut supports = Vec::with_capacity(self.rows.len() * outputs);
-        for &(state, input) in &self.rows {
-            let (class, counts) = (classes[state], self.evidence_for((state, input)));
-            let (size, by_chance) = (size(&counts), unseen_by_chance(&counts));
-            let odds = |rates: &Vec<f64>| {
-                let sample = rates.iter().step_by(rates.len().div_ceil(RELATIVES));
-                let like_others = sample.clone().map(|rate| (1.0 - rate).powf(size)).sum::<f64>() / sample.len() as f64;
-                let with = rates.len() as f64;
-                (with + 1.0) / (rows[class] - with + 1.0) * (by_chance + like_others) / 2.0
-            };
-            let of_class =
-                |share: f64| unseen_by_chance(&by_class[class]).max((1.0 - share).powf(self::size(&by_class[class])));
-            for (output, &count) in counts.iter().enumerate() {
-                let rates = &rates[class * outputs + output];
-                let odds = || if rates.is_empty() { of_class(shares[output]) } else { odds(rates) };
-                let chance = if count > 0 { 1.0 } else { 1.0 - 1.0 / (1.0 + odds()) };
-                let least = if is_drawn[state * letters + input * outputs + output] { IMPOSSIBLE } else { 0.0 };
-                supports.push(if chance < IMPOSSIBLE { least } else { chance });
-            }
-        }
-        supports
-    }
-}
-
-fn size(counts: &[u32]) -> f64 {
-    counts.iter().sum::<u32>().into()
 }

@@ -1,27 +1,37 @@
 //! Marginal likelihoods of counts: how well a row explains its data once its unknown probabilities are paid for.
 
+use std::cell::Cell;
 use std::sync::LazyLock;
 
-use super::automaton::pooled;
+use super::rows::pooled;
 
-/// ln Γ(x) for x > 0, by Stirling's series, to about ten digits.
-pub fn ln_gamma(mut x: f64) -> f64 {
-    let mut shift = 1.0;
-    while x < 8.0 {
-        shift *= x;
-        x += 1.0;
-    }
-    let square = (x * x).recip();
-    let series = (1.0 / 12.0 - square * (1.0 / 360.0 - square * (1.0 / 1260.0 - square / 1680.0))) / x;
-    let stirling = (x - 0.5) * x.ln() - x + 0.918_938_533_204_672_7 + series;
-    if shift == 1.0 { stirling } else { stirling - shift.ln() }
+/// ln Γ(x) for x ≥ 8, by Stirling's series, to about ten digits.
+#[inline]
+fn stirling(x: f64) -> f64 {
+    let (inverse, square) = (x.recip(), (x * x).recip());
+    let series = (1.0 / 12.0 - square * (1.0 / 360.0 - square * (1.0 / 1260.0 - square * (1.0 / 1680.0)))) * inverse;
+    (x - 0.5) * x.ln() - x + 0.918_938_533_204_672_7 + series
 }
+
+/// ln Γ(x + n) - ln Γ(x) for x > 0: for a whole n, the log of x (x + 1) … (x + n - 1).
+pub fn ln_rising(mut x: f64, n: f64) -> f64 {
+    let whole = n as u8;
+    if whole <= 16 && f64::from(whole) == n {
+        return (0..whole).map(|step| x + f64::from(step)).product::<f64>().ln();
+    }
+    let (mut below, mut above) = (1.0, 1.0);
+    while x < 8.0 {
+        (below, above, x) = (below * x, above * (x + n), x + 1.0);
+    }
+    stirling(x + n) - stirling(x) + if below == above { 0.0 } else { (below / above).ln() }
+}
+
+static LN_FACTORIALS: LazyLock<[f64; 2048]> = LazyLock::new(|| std::array::from_fn(|n| ln_rising(1.0, n as f64)));
 
 /// ln n!
 #[inline]
 pub fn ln_factorial(n: u32) -> f64 {
-    static SMALL: LazyLock<[f64; 2048]> = LazyLock::new(|| std::array::from_fn(|n| ln_gamma(n as f64 + 1.0)));
-    SMALL.get(n as usize).copied().unwrap_or_else(|| ln_gamma(f64::from(n) + 1.0))
+    LN_FACTORIALS.get(n as usize).copied().unwrap_or_else(|| stirling(f64::from(n) + 1.0))
 }
 
 /// The log marginal likelihood of one row under Friedman and Singer's sparse prior.
@@ -30,15 +40,32 @@ pub fn ln_factorial(n: u32) -> f64 {
 /// So a row pays for the outputs that it uses, and little for those that it never shows.
 #[inline]
 pub fn row(counts: &[u32], possible: u32) -> f64 {
-    let (mut size, mut shown, mut log) = (0, 0, 0.0);
-    for &count in counts.iter().filter(|&&count| count > 0) {
-        (size, shown, log) = (size + count, shown + 1, log + ln_factorial(count));
+    const SLOT_BITS: u32 = 12;
+    thread_local! {
+        // A search meets the same few shapes of rows millions of times.
+        static RECENT: [Cell<(u64, f64)>; 1 << SLOT_BITS] = const { [const { Cell::new((0, 0.0)) }; _] };
     }
+    let (size, shown) =
+        counts.iter().fold((0, 0), |(size, shown), &count| (size + count, shown + u32::from(count > 0)));
     if size == 0 {
         return 0.0;
     }
+    let key = u64::from(size) << 32 | u64::from(shown) << 16 | u64::from(possible);
+    let shape = RECENT.with(|recent| {
+        let slot = &recent[(key.wrapping_mul(0x9E37_79B9_7F4A_7C15) >> (64 - SLOT_BITS)) as usize];
+        if slot.get().0 != key {
+            slot.set((key, shape(size, shown, possible)));
+        }
+        slot.get().1
+    });
+    shape + counts.iter().map(|&count| ln_factorial(count)).sum::<f64>()
+}
+
+/// The part of a row's evidence that depends only on its size, and on how many outputs it shows.
+#[inline(never)]
+fn shape(size: u32, shown: u32, possible: u32) -> f64 {
     // Each larger support adds a term, here relative to that of the smallest.
-    let (mut term, mut sum) = (1.0, 1.0);
+    let (mut term, mut sum, mut scale) = (1.0, 1.0, 0.0);
     for support in shown..possible {
         term *=
             f64::from(support + 1) * f64::from(support) / (f64::from(support + 1 - shown) * f64::from(size + support));
@@ -46,9 +73,12 @@ pub fn row(counts: &[u32], possible: u32) -> f64 {
         if term < sum * 1e-6 {
             break;
         }
+        if sum > 1e200 {
+            (term, sum, scale) = (term / sum, 1.0, scale + sum.ln());
+        }
     }
     let subsets = ln_factorial(possible) - ln_factorial(shown) - ln_factorial(possible - shown);
-    log + ln_factorial(shown - 1) - ln_factorial(size + shown - 1) - subsets + (sum / f64::from(possible)).ln()
+    ln_factorial(shown - 1) - ln_factorial(size + shown - 1) - subsets + (sum / f64::from(possible)).ln() + scale
 }
 
 /// The same for rows of `outputs` entries that are independent of each other.
@@ -71,11 +101,6 @@ pub fn tilt_cost(pool: &[u32]) -> f64 {
     pool.iter().map(cost).sum::<f64>() - pool.iter().max().map_or(0.0, cost)
 }
 
-/// The number of outputs that some row shows.
-pub fn shown(counts: &[u32], outputs: usize) -> u32 {
-    pooled(counts, outputs).iter().filter(|&&count| count > 0).count() as u32
-}
-
 #[cfg(test)]
 mod tests {
     use itertools::Itertools;
@@ -83,11 +108,17 @@ mod tests {
     use super::*;
 
     #[test]
-    fn ln_gamma_matches_closed_forms() {
-        assert!((ln_gamma(0.5) - std::f64::consts::PI.sqrt().ln()).abs() < 1e-9);
-        for n in [0, 1, 5, 3000] {
+    fn the_gamma_function_matches_closed_forms() {
+        assert!((ln_rising(0.5, 0.5) + std::f64::consts::PI.sqrt().ln()).abs() < 1e-9);
+        for n in [0, 1, 5, 17, 3000] {
             assert!((ln_factorial(n) - (1..=n).map(|k| f64::from(k).ln()).sum::<f64>()).abs() < 1e-8);
         }
+    }
+
+    #[test]
+    fn a_thin_row_of_thousands_of_outputs_is_about_as_likely_as_a_uniform_one() {
+        let log = row(&[1; 500], 4000);
+        assert!((log + 500.0 * 4000f64.ln()).abs() < 50.0, "{log}");
     }
 
     #[test]

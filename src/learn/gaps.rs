@@ -4,7 +4,7 @@
 //!
 //! Cost: one pass over the steps for each draw, times the number of states that are plausible after a gap.
 
-use super::automaton::{Automaton, ROOT, smoothed_logs};
+use super::automaton::{Automaton, ROOT};
 use super::sequences::{Gap, Sequences, Step};
 use crate::error::Result;
 use crate::simulate::Stream;
@@ -13,6 +13,8 @@ use crate::simulate::Stream;
 const BEAM: usize = 48;
 /// The paths that a draw remembers before it settles for one.
 const TRAIL: usize = 1 << 20;
+/// Where a step's output is missing and it may have more letters than this, its input is drawn from the prior alone.
+const MOST_LETTERS: usize = 256;
 
 /// Learns an automaton with `improve`, which is handed the steps with their gaps filled, the automaton so far, and
 /// whether those steps differ much from the ones that it last saw.
@@ -84,7 +86,8 @@ struct Path {
 /// so the backward pass only follows links.
 fn fill(sequences: &mut Sequences, automaton: &Automaton, stream: Stream) {
     let Sequences { steps, gaps, .. } = sequences;
-    let chances: Vec<f32> = smoothed_logs(automaton, &automaton.count(steps)).into_iter().map(f32::exp).collect();
+    let chances: Vec<f32> = automaton.smoothed_logs(&automaton.count(steps)).into_iter().map(f32::exp).collect();
+    let priors = stream.child(0);
     let mut draws = (0..).map(|position| stream.uniform(position));
     let mut keeps_new = |new: f64, sum: f64| draws.next().is_some_and(|draw| draw * sum < new);
     let (mut trail, mut slots) = (Vec::<Path>::new(), vec![usize::MAX; automaton.len()]);
@@ -100,7 +103,8 @@ fn fill(sequences: &mut Sequences, automaton: &Automaton, stream: Stream) {
         let mut front = 0..1;
         loop {
             let gap = gaps.next_if(|gap| gap.at == at);
-            for (letter, prior) in candidates(gap, steps[at].letter(), automaton.outputs) {
+            let draw = || priors.uniform(at as u64);
+            for (letter, prior) in candidates(gap, steps[at].letter(), automaton.outputs, draw) {
                 for parent in front.clone() {
                     let edge = trail[parent].state * automaton.letters + letter;
                     let (state, weight) =
@@ -137,10 +141,23 @@ fn fill(sequences: &mut Sequences, automaton: &Automaton, stream: Stream) {
     }
 }
 
-/// The letters that a step may have, with the probabilities of their inputs.
-fn candidates(gap: Option<&Gap>, letter: usize, outputs: usize) -> impl Iterator<Item = (usize, f64)> {
+/// The letters that a step may have, with the probabilities of their inputs. `draw` gives a uniform number.
+fn candidates(
+    gap: Option<&Gap>,
+    letter: usize,
+    outputs: usize,
+    draw: impl Fn() -> f64,
+) -> impl Iterator<Item = (usize, f64)> {
     let shown = if gap.is_none_or(|gap| gap.has_output) { letter % outputs..letter % outputs + 1 } else { 0..outputs };
-    let inputs = gap.into_iter().flat_map(|gap| gap.inputs.iter().copied());
-    let inputs = inputs.chain(gap.is_none().then_some((letter / outputs, 1.0)));
+    let mut inputs = gap.map_or(&[][..], |gap| &gap.inputs);
+    if shown.len() > 1 && inputs.len() * shown.len() > MOST_LETTERS {
+        let mut left = draw();
+        let drawn = inputs.iter().position(|&(_, p)| {
+            left -= p;
+            left < 0.0
+        });
+        inputs = &inputs[drawn.unwrap_or(0)..][..1];
+    }
+    let inputs = inputs.iter().copied().chain(gap.is_none().then_some((letter / outputs, 1.0)));
     inputs.flat_map(move |(input, p)| shown.clone().map(move |output| (input * outputs + output, p)))
 }

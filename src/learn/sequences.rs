@@ -76,11 +76,24 @@ pub struct Sequences {
     pub gaps: Vec<Gap>,
 }
 
+/// A step that counts, and follows another.
+pub struct Move {
+    pub at: usize,
+    pub member: usize,
+    /// The first row of its run, and the row of its output.
+    pub first_row: usize,
+    pub row: usize,
+}
+
 impl Sequences {
-    /// Each step that counts and follows another, as its position, its node's position and the row of its output.
-    pub fn moves(&self) -> impl Iterator<Item = (usize, usize, usize)> {
-        let all =
-            self.segments.iter().flat_map(|it| it.steps.clone().zip(it.row..).map(|(at, row)| (at, it.member, row)));
-        all.filter(|&(at, ..)| self.steps[at].weight() > 0 && !self.steps[at].is_first())
+    pub fn moves(&self) -> impl Iterator<Item = Move> {
+        let mut first_row = 0;
+        let all = self.segments.iter().flat_map(move |&Segment { ref steps, row, member }| {
+            if self.steps[steps.start].is_first() {
+                first_row = row;
+            }
+            steps.clone().zip(row..).map(move |(at, row)| Move { at, member, first_row, row })
+        });
+        all.filter(|it| self.steps[it.at].weight() > 0 && !self.steps[it.at].is_first())
     }
 }

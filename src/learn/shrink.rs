@@ -9,7 +9,8 @@
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
-use super::evidence::ln_gamma;
+use super::evidence::ln_rising;
+use super::rows::normalise;
 
 /// Strengths are 2^level / 16, up to this level, which stands for infinity.
 const RIGID: usize = 19;
@@ -33,6 +34,13 @@ impl Stage {
             *numbers.entry(key).or_insert(next)
         };
         Self { groups: keys.map(|key| key.map(&mut number)).collect(), count: numbers.len(), level: 8, is_fixed: false }
+    }
+
+    /// The same stage for `times` tables in a row. With `apart`, each has groups of its own.
+    pub fn repeated(self, times: usize, apart: bool) -> Self {
+        let stride = if apart { self.count } else { 0 };
+        let copy = |time: usize| self.groups.iter().map(move |group| group.map(|it| it + (time * stride) as u32));
+        Self { groups: (0..times).flat_map(copy).collect(), count: self.count + (times - 1) * stride, ..self }
     }
 
     /// The same stage with a prior that is worth two observations, whatever the data says.
@@ -86,18 +94,22 @@ impl Stage {
 
     /// Climbs from the last level to the best, and returns its log marginal likelihood over that of no refinement.
     fn choose_level(&mut self, seen: &[f64], expected: &[f64], outputs: usize) -> f64 {
-        let evidence = |level: usize| {
-            let (strength, mut log) = (strength(level), 0.0);
-            let rising = |from: f64, by: f64| ln_gamma(from + by) - ln_gamma(from);
-            for (seen, expected) in seen.chunks_exact(outputs).zip(expected.chunks_exact(outputs)) {
-                let size: f64 = seen.iter().sum();
-                if size > 1e-3 {
-                    let shown = seen.iter().zip(expected).filter(|&(&seen, &expected)| seen > 1e-6 && expected > 0.0);
-                    log += shown.map(|(&n, it)| rising(strength * it / size, n) - n * (it / size).ln()).sum::<f64>();
-                    log -= rising(strength, size);
-                }
+        // The size of each group with data; and each output that it shows, as its count and its expected share.
+        let (mut sizes, mut shown) = (Vec::new(), Vec::new());
+        for (seen, expected) in seen.chunks_exact(outputs).zip(expected.chunks_exact(outputs)) {
+            let size: f64 = seen.iter().sum();
+            if size > 1e-3 {
+                let pairs = seen.iter().zip(expected).filter(|&(&seen, &expected)| seen > 1e-6 && expected > 0.0);
+                shown.extend(pairs.map(|(&seen, expected)| (seen, expected / size)));
+                sizes.push(size);
             }
-            log
+        }
+        let unrefined: f64 = shown.iter().map(|(seen, p)| seen * p.ln()).sum();
+        let evidence = |level: usize| {
+            let strength = strength(level);
+            shown.iter().map(|&(seen, p)| ln_rising(strength * p, seen)).sum::<f64>()
+                - sizes.iter().map(|&size| ln_rising(strength, size)).sum::<f64>()
+                - unrefined
         };
         let start = self.level.min(RIGID - 5);
         let mut best = (start, evidence(start));
@@ -122,13 +134,4 @@ impl Stage {
 
 fn strength(level: usize) -> f64 {
     f64::from(1 << level) / 16.0
-}
-
-/// Scales `row` to sum to 1, unless it is all zeros.
-#[inline]
-pub fn normalise(row: &mut [f64]) {
-    let sum: f64 = row.iter().sum();
-    if sum > 0.0 {
-        row.iter_mut().for_each(|p| *p /= sum);
-    }
 }

@@ -2,7 +2,8 @@
 
 use itertools::Itertools;
 
-use super::automaton::{Automaton, ROOT, best_log_likelihood};
+use super::automaton::{Automaton, ROOT};
+use super::rows::best_log_likelihood;
 use super::sequences::Sequences;
 use super::shrink::Stage;
 
@@ -75,8 +76,8 @@ impl Tally {
 
     /// The stage that groups the rows of a table with `regimes` regimes by these features.
     pub fn stage(&self, features: &[By], regimes: usize) -> Stage {
-        let all = itertools::iproduct!(0..self.members, &self.rows, 0..regimes);
-        Stage::new(all.map(|(member, &(state, input), regime)| {
+        let all = itertools::iproduct!(&self.rows, 0..regimes);
+        let of_one = Stage::new(all.map(|(&(state, input), regime)| {
             let is_left_out = (features.contains(&By::Input) && self.is_deaf[state]) || (regimes > 1 && state == ROOT);
             let mut key = [0; 4];
             for (part, feature) in key.iter_mut().zip(features) {
@@ -84,12 +85,13 @@ impl Tally {
                     By::Class => self.automaton.classes[state],
                     By::State => state,
                     By::Input => input,
-                    By::Member => member,
+                    By::Member => 0,
                     By::Regime => regime,
                 };
             }
             (!is_left_out).then_some(key)
-        }))
+        }));
+        of_one.repeated(self.members, features.contains(&By::Member))
     }
 
     /// The counts of all members for one state and input.

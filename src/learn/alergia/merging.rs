@@ -21,14 +21,8 @@ use crate::learn::automaton::{Automaton, ROOT};
 
 const UNDECIDED: u32 = u32::MAX;
 
-/// The automaton at `epsilon`, over the letters of `first_order`; `None` if it would have over `most` states.
-pub fn merge(
-    tree: &Tree,
-    first_order: &Automaton,
-    epsilon: f64,
-    most: usize,
-    context: &Context,
-) -> Result<Option<Automaton>> {
+/// The automaton at `epsilon`, over the letters of `first_order`; `None` if it would have too many states.
+pub fn merge(tree: &Tree, first_order: &Automaton, epsilon: f64, context: &Context) -> Result<Option<Automaton>> {
     let Automaton { outputs, letters, .. } = *first_order;
     let mut test =
         Hoeffding { tree, outputs: outputs as u32, factor: (0.5 * (2.0 / epsilon).ln()).sqrt(), pairs: Vec::new() };
@@ -48,7 +42,7 @@ pub fn merge(
         let reds = &mut reds[edge % outputs];
         let state = match reds.iter().find(|&&(red, _)| test.are_compatible(red, blue)) {
             Some(&(_, state)) => state,
-            None if folder.automaton.len() == most => return Ok(None),
+            None if folder.automaton.len() == first_order.most_states() => return Ok(None),
             None => {
                 let state = folder.promote(edge % outputs);
                 reds.insert(reds.partition_point(|&(red, _)| red < blue), (blue, state));

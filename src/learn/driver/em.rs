@@ -10,8 +10,9 @@ use super::{Fit, MARGIN, Reader, TRIAL_ROUNDS};
 use crate::context::Context;
 use crate::data::Run;
 use crate::error::Result;
-use crate::learn::evidence::ln_gamma;
-use crate::learn::shrink::{Stage, normalise};
+use crate::learn::evidence::ln_rising;
+use crate::learn::rows::normalise;
+use crate::learn::shrink::Stage;
 use crate::learn::tally::By;
 use crate::simulate::Stream;
 
@@ -46,31 +47,31 @@ impl<'a> Em<'a> {
         Self { readers, events: Events::new(records, runs), steps: records.len(), detail, context }
     }
 
-    /// The best fit with one regime more than `smaller`.
+    /// The best fit with `regimes` regimes, which is more than `smaller` has and at most twice as many.
     ///
     /// Each start ranks the moves by a random view of how they surprised the nodes. The first cuts that ranking into
-    /// equal parts; the others use it to halve a regime of `smaller`, the most used first.
-    pub fn grow(&self, smaller: &Fit, stream: Stream) -> Result<Fit> {
-        let regimes = smaller.regimes() + 1;
-        let usage = |&regime: &usize| smaller.weights.iter().skip(regime).step_by(regimes - 1).sum::<f64>();
-        let by_usage = (0..regimes - 1).sorted_by(|a, b| usage(b).total_cmp(&usage(a))).collect_vec();
+    /// equal parts; the others use it to halve regimes of `smaller`, the most used first.
+    pub fn grow(&self, smaller: &Fit, regimes: usize, stream: Stream) -> Result<Fit> {
+        let old = smaller.regimes();
+        let usage = (0..old).map(|regime| smaller.weights.iter().skip(regime).step_by(old).sum::<f64>()).collect_vec();
+        let by_usage = (0..old).sorted_by(|&a, &b| usage[b].total_cmp(&usage[a])).collect_vec();
         let trial = |start: u64| {
-            let halved = (start > 0 && regimes > 2).then(|| by_usage[(start as usize - 1) % by_usage.len()]);
-            let share = |at: usize| halved.map_or(1.0, |regime| smaller.weights[at * (regimes - 1) + regime]);
             let surprises = self.surprises(start, stream.child(start));
-            let whole: f64 = (0..surprises.len()).map(share).sum();
-            let (mut weights, mut below) = (vec![0.0; surprises.len() * regimes], 0.0);
-            for at in (0..surprises.len()).sorted_by(|&a, &b| surprises[a].total_cmp(&surprises[b])) {
+            let (mut weights, mut below) = (vec![0.0; surprises.len() * regimes], vec![0.0; old]);
+            for (rank, at) in (0..surprises.len()).sorted_by(|&a, &b| surprises[a].total_cmp(&surprises[b])).enumerate()
+            {
                 let weights = &mut weights[at * regimes..][..regimes];
-                match halved {
-                    None => weights[(below / whole * regimes as f64) as usize] = 1.0,
-                    Some(regime) => {
-                        weights[..regimes - 1].copy_from_slice(&smaller.weights[at * (regimes - 1)..][..regimes - 1]);
-                        weights.swap(regime, if 2.0 * below < whole { regime } else { regimes - 1 });
+                if start == 0 || old == 1 {
+                    weights[rank * regimes / surprises.len()] = 1.0;
+                } else {
+                    weights[..old].copy_from_slice(&smaller.weights[at * old..][..old]);
+                    for (new, &halved) in (old..regimes).zip(by_usage.iter().cycle().skip(start as usize - 1)) {
+                        let is_upper = 2.0 * below[halved] >= usage[halved];
+                        below[halved] += weights[halved];
+                        weights.swap(halved, if is_upper { new } else { halved });
                     }
                 }
                 weights.iter_mut().for_each(|weight| *weight += 0.01);
-                below += share(at);
             }
             let mut fit = self.start(regimes, weights)?;
             self.iterate(&mut fit, TRIAL_ROUNDS).map(|()| fit)
@@ -150,7 +151,9 @@ impl<'a> Em<'a> {
             let (before, occam) = (fit.log, self.maximise(fit));
             self.expect(fit);
             fit.score = fit.log - occam;
-            if (fit.log - before).abs() < 0.02 + 3e-5 * self.steps as f64 {
+            // A round must gain in proportion to its work.
+            let work = self.steps.max(fit.rows.iter().map(Vec::len).sum());
+            if (fit.log - before).abs() < 0.02 + 3e-5 * work as f64 {
                 break;
             }
         }
@@ -222,10 +225,10 @@ impl<'a> Em<'a> {
 fn estimate_row(row: &mut [f64], mean: &[f64]) -> f64 {
     const STRENGTH: f64 = 2.0;
     let size: f64 = row.iter().sum();
-    let mut occam = ln_gamma(STRENGTH + size) - ln_gamma(STRENGTH);
+    let mut occam = ln_rising(STRENGTH, size);
     for (count, prior) in row.iter_mut().zip(mean.iter().map(|mean| STRENGTH * mean)) {
         let p = (*count + prior) / (size + STRENGTH);
-        occam += *count * p.ln() - ln_gamma(prior + *count) + ln_gamma(prior);
+        occam += *count * p.ln() - ln_rising(prior, *count);
         *count = p;
     }
     occam

@@ -8,7 +8,7 @@
 use std::ops::Range;
 
 use crate::data::Run;
-use crate::learn::shrink::normalise;
+use crate::learn::rows::normalise;
 
 /// One node's step: the row of the table that shows its output, its event, and a number for the node.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]

@@ -89,9 +89,12 @@ pub fn fit(
     let sample = Em::new(readers, &records, runs, detail, context);
     let mut latest = sample.start(1, vec![1.0; sample.events.moves().len()])?;
     let (plain, mut best) = (latest.log, latest.clone());
-    for count in 2..=most {
+    // Past what the score may choose, regimes are doubled: each count costs its square for each move.
+    let next =
+        |&count: &usize| (count < most).then(|| if count < MOST_REGIMES { count + 1 } else { most.min(2 * count) });
+    for count in std::iter::successors(Some(1), next).skip(1) {
         context.progress("fitting the driver's regimes", count as u64 - 2, most as u64 - 1)?;
-        latest = sample.grow(&latest, stream.child(count as u64))?;
+        latest = sample.grow(&latest, count, stream.child(count as u64))?;
         let is_owed = matches!(regimes, Regimes::Exactly(_)) || (regimes == Regimes::AtLeastTwo && count == 2);
         if is_owed || latest.score > best.score + MARGIN {
             best = latest.clone();

@@ -1,7 +1,8 @@
 //! An automaton laid over its data, so that a change to some edges can be scored exactly without a full recount.
 //!
 //! A trial reruns the data from each step that takes a changed edge, and stops as soon as the new path is back on the
-//! old one. Most automata forget quickly, so a trial costs a few steps for each use of its edges.
+//! old one. Most automata forget quickly, so a trial costs a few steps for each use of its edges, and a pass
+//! over the letters of each state whose counts it changes.
 //!
 //! Invariant: `before`, the counts and the shares always agree with the automaton. The lists of visits may hold stale
 //! entries, at which a rerun finds nothing to change.
@@ -43,7 +44,10 @@ pub struct Layout<'a> {
 pub struct Bench {
     automaton: Automaton,
     counts: Vec<u32>,
+    /// The states whose counts the move has changed.
     is_touched: Vec<bool>,
+    /// Each state and output for which it has changed a target.
+    relinked: Vec<(usize, usize)>,
     /// A bit for each step to rerun from.
     marks: Vec<u64>,
 }
@@ -66,7 +70,7 @@ impl<'a> Layout<'a> {
             visits[*end as usize] = at;
             *end += 1;
         }
-        let (shares, census) = shares_of(scorer, &automaton, &counts);
+        let (shares, census) = scorer.shares(&automaton, &counts);
         Self {
             steps,
             repeats,
@@ -83,7 +87,7 @@ impl<'a> Layout<'a> {
     }
 
     pub fn score(&self) -> f64 {
-        total(self.scorer, &self.shares, &self.census)
+        self.scorer.total(&self.shares, &self.census)
     }
 
     /// The steps that took `edge` when the layout was made.
@@ -107,6 +111,7 @@ impl<'a> Layout<'a> {
             automaton: self.automaton.clone(),
             counts: self.counts.clone(),
             is_touched: Vec::new(),
+            relinked: Vec::new(),
             marks: vec![0; self.steps.len().div_ceil(64)],
         }
     }
@@ -120,14 +125,14 @@ impl<'a> Layout<'a> {
     }
 
     /// Makes `change` if that raises the score.
-    pub fn improve(&mut self, bench: &mut Bench, change: &Move) -> bool {
+    pub fn improve(&mut self, bench: &mut Bench, change: &Move) {
         let mut moved = Vec::new();
         self.rerun(bench, change, |steps, state| moved.extend(steps.map(|at| (at as u32, state as u32))));
-        let (gain, shares, census) = self.assess(bench);
-        if gain < 1e-3 {
-            self.reset(bench);
-            return false;
+        if self.assess(bench).0 < 1e-3 {
+            return self.reset(bench);
         }
+        bench.relinked.drain(..).for_each(|(state, _)| bench.is_touched[state] = true);
+        let (_, shares, census) = self.assess(bench);
         self.automaton.classes.clone_from(&bench.automaton.classes);
         self.automaton.next.resize(bench.counts.len(), 0);
         self.counts.resize(bench.counts.len(), 0);
@@ -144,18 +149,18 @@ impl<'a> Layout<'a> {
             self.before[at as usize] = state;
             self.late_visits.entry(state as usize * letters + self.steps[at as usize].letter()).or_default().push(at);
         }
-        true
     }
 
     /// Makes `change` on the bench, and recounts. `moved` hears of the steps that another state now takes.
     fn rerun(&self, bench: &mut Bench, change: &Move, mut moved: impl FnMut(Range<usize>, usize)) {
-        let Bench { automaton, counts, is_touched, marks } = bench;
+        let Bench { automaton, counts, is_touched, relinked, marks } = bench;
         let letters = automaton.letters;
+        relinked.clear();
         is_touched.clear();
         is_touched.resize(automaton.len(), false);
         let mut redirect = |automaton: &mut Automaton, edge: usize, target: u32| {
             automaton.next[edge] = target;
-            is_touched[edge / letters] = true;
+            relinked.push((edge / letters, edge % automaton.outputs));
             for &at in self.visits(edge).iter().chain(self.late_visits.get(&edge).into_iter().flatten()) {
                 marks[at as usize / 64] |= 1 << (at % 64);
             }
@@ -197,6 +202,9 @@ impl<'a> Layout<'a> {
                 }
             }
         }
+        relinked.retain(|&(state, _)| !is_touched[state]);
+        relinked.sort_unstable();
+        relinked.dedup();
     }
 
     /// The gain of the bench over the layout, with the shares of the touched states and the census that it then has.
@@ -214,14 +222,24 @@ impl<'a> Layout<'a> {
             gain += share.own;
             shares.push((state, share));
         }
+        for &(state, output) in &bench.relinked {
+            let links = |it: &Automaton| self.scorer.links(output, it.of(state, counts), it.of(state, &it.next));
+            let (old, new) = (links(&self.automaton), links(automaton));
+            census.link(output, new.0 as i32 - old.0 as i32);
+            gain += new.1 - old.1;
+        }
         (gain + self.census.cost() - census.cost(), shares, census)
     }
 
     fn reset(&self, bench: &mut Bench) {
-        let Automaton { letters, classes, next, .. } = &self.automaton;
+        let Automaton { outputs, letters, classes, next } = &self.automaton;
         bench.automaton.classes.truncate(classes.len());
         bench.automaton.next.truncate(next.len());
         bench.counts.truncate(next.len());
+        for &(state, output) in &bench.relinked {
+            let edges = (state * letters + output..(state + 1) * letters).step_by(*outputs);
+            edges.for_each(|edge| bench.automaton.next[edge] = next[edge]);
+        }
         for state in (0..classes.len()).filter(|&state| bench.is_touched[state]) {
             let edges = state * letters..(state + 1) * letters;
             bench.automaton.next[edges.clone()].copy_from_slice(&next[edges.clone()]);
@@ -234,24 +252,4 @@ impl<'a> Layout<'a> {
 pub fn repeats(steps: &[Step]) -> Vec<u8> {
     let runs = steps.chunk_by(|a, b| a == b);
     runs.flat_map(|run| (1..=run.len()).rev().map(|left| u8::try_from(left).unwrap_or(u8::MAX))).collect()
-}
-
-fn shares_of(scorer: &Scorer, automaton: &Automaton, counts: &[u32]) -> (Vec<Share>, Census) {
-    let mut census = Census::new(automaton.outputs);
-    let share = |(state, &class): (usize, &usize)| {
-        let share = scorer.share(class, automaton.of(state, counts), automaton.of(state, &automaton.next));
-        census.enter(class, &share, 1);
-        share
-    };
-    (automaton.classes.iter().enumerate().map(share).collect(), census)
-}
-
-fn total(scorer: &Scorer, shares: &[Share], census: &Census) -> f64 {
-    shares.iter().map(|share| share.own).sum::<f64>() - census.cost() - scorer.charge
-}
-
-/// The score of an automaton with these counts.
-pub fn score(scorer: &Scorer, automaton: &Automaton, counts: &[u32]) -> f64 {
-    let (shares, census) = shares_of(scorer, automaton, counts);
-    total(scorer, &shares, &census)
 }

@@ -20,7 +20,6 @@ use super::automaton::Automaton;
 use super::sequences::Step;
 use crate::context::Context;
 use crate::error::Result;
-use crate::limits;
 
 /// The first sample has at least this many steps, and each later one `GROWTH` times more.
 const FIRST_SAMPLE: usize = 1 << 16;
@@ -50,7 +49,7 @@ pub fn search(steps: &[Step], mut automaton: Automaton, effort: Effort, context:
     let is_fresh = automaton.len() == automaton.outputs + 1;
     let smaller = |size: &usize| Some(size / GROWTH).filter(|&size| is_fresh && size >= FIRST_SAMPLE);
     let sizes: Vec<usize> = std::iter::successors(Some(steps.len()), smaller).collect();
-    let (most, mut score) = ((limits::LEARNED_EDGES / automaton.letters).min(limits::STATES), 0.0);
+    let (most, mut score) = (automaton.most_states(), 0.0);
     for &size in sizes.iter().rev() {
         let steps = &steps[..size];
         let climber = Climber { steps, repeats: layout::repeats(steps), most, context };
@@ -83,7 +82,7 @@ impl Climber<'_> {
         // With one state for each output a tilt is the state's own rows, and the two scores tie.
         if start.letters > start.outputs && start.len() > start.outputs + 1 {
             let tilting = plain.with_tilts(&start, &counts);
-            if layout::score(&tilting, &start, &counts) > layout::score(&plain, &start, &counts) {
+            if tilting.score(&start, &counts) > plain.score(&start, &counts) {
                 scorer = tilting;
             }
         }
@@ -93,7 +92,7 @@ impl Climber<'_> {
         }
         let counts = best.0.count(self.steps);
         let other = if scorer.has_tilts() { plain } else { plain.with_tilts(&best.0, &counts) };
-        if layout::score(&other, &best.0, &counts) < best.1 - 10.0 {
+        if other.score(&best.0, &counts) < best.1 - 10.0 {
             return Ok((best, scorer));
         }
         let found = self.climb(&other, best.0.clone(), best.1)?;

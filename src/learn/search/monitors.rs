@@ -3,21 +3,24 @@
 //! A monitor is a tiny automaton that watches for an event, one output or one input. The product of the current
 //! automaton with a monitor knows, say, whether the event has ever occurred; the search then merges back what is idle.
 //!
-//! Cost: one pass over a sample of the steps for each monitor.
+//! Cost: one pass over a sample of the steps, and a few over the edges, for each monitor.
 
 use indexmap::IndexSet;
 use itertools::Itertools;
 use rayon::prelude::*;
 use rustc_hash::FxBuildHasher;
 
-use super::score::Scorer;
-use crate::learn::automaton::{Automaton, ROOT, pooled};
+use super::score::{Census, Scorer};
+use crate::learn::automaton::{Automaton, ROOT};
+use crate::learn::rows::pooled;
 use crate::learn::sequences::Step;
 
 /// The steps by which monitors are judged.
 const SAMPLE: usize = 1 << 17;
 /// The commonest inputs, and outputs, that are watched.
 const EVENTS: usize = 16;
+/// Judging a monitor takes passes over all edges. So with many letters fewer events are watched: this over the letters.
+const EVENT_LETTERS: usize = 4096;
 
 /// What a monitor remembers of its event.
 #[derive(Clone, Copy)]
@@ -83,8 +86,8 @@ impl Monitor {
         usize::from(if state == ROOT { self.first[letter] } else { self.next[value * self.first.len() + letter] })
     }
 
-    /// The evidence that the states gain which are better off knowing the monitor's value.
-    fn promise(&self, scorer: &Scorer, automaton: &Automaton, sample: &[(usize, Step)]) -> f64 {
+    /// The evidence that the states gain which are better off knowing the monitor's value, less the price of their copies.
+    fn promise(&self, scorer: &Scorer, census: &Census, automaton: &Automaton, sample: &[(usize, Step)]) -> f64 {
         let letters = automaton.letters;
         let (values, mut value) = (self.next.len() / letters, 0);
         let mut counts = vec![0; automaton.len() * self.next.len()];
@@ -93,16 +96,18 @@ impl Monitor {
             value = self.after(state, value, step.letter());
         }
         let gain = |(&class, counts): (&usize, &[u32])| {
-            let whole = pooled(counts, letters);
-            let evidence = |counts: &[u32]| scorer.evidence(class, counts);
             let parts = counts.chunks_exact(letters).filter(|part| part.iter().any(|&count| count > 0));
+            if parts.clone().nth(1).is_none() {
+                return 0.0;
+            }
+            let (whole, evidence) = (pooled(counts, letters), |counts: &[u32]| scorer.evidence(class, counts));
             // Either every value is told apart, or one from all the others.
-            let (mut apart, mut best) = (0.0, f64::NEG_INFINITY);
+            let (price, mut apart, mut best) = (census.price(class), 0.0, f64::NEG_INFINITY);
             for part in parts {
                 let (own, rest) = (evidence(part), whole.iter().zip(part).map(|(all, part)| all - part).collect_vec());
-                (apart, best) = (apart + own, best.max(own + evidence(&rest)));
+                (apart, best) = (apart + own - price, best.max(own + evidence(&rest) - price));
             }
-            (best.max(apart) - evidence(&whole) - 2.0).max(0.0)
+            (best.max(apart + price) - evidence(&whole)).max(0.0)
         };
         automaton.classes.iter().zip(counts.chunks_exact(self.next.len())).skip(1).map(gain).sum()
     }
@@ -129,10 +134,12 @@ impl Monitor {
 pub fn promising(steps: &[Step], scorer: &Scorer, automaton: &Automaton) -> Vec<(f64, Monitor)> {
     let steps = &steps[..steps.len().min(SAMPLE)];
     let sample = automaton.walk(steps).zip(steps.iter().copied()).collect_vec();
-    let (outputs, by_letter) = (automaton.outputs, pooled(&automaton.count(steps), automaton.letters));
+    let (outputs, counts) = (automaton.outputs, automaton.count(steps));
+    let (by_letter, (_, census)) = (pooled(&counts, automaton.letters), scorer.shares(automaton, &counts));
+    let events = (EVENT_LETTERS / automaton.letters).clamp(2, EVENTS);
     let commonest = |counts: Vec<u32>| {
         let ranked = (0..counts.len()).sorted_by_key(|&at| std::cmp::Reverse(counts[at]));
-        ranked.take(if counts.len() > 1 { EVENTS } else { 0 }).collect_vec()
+        ranked.take(if counts.len() > 1 { events } else { 0 }).collect_vec()
     };
     let watched = commonest(pooled(&by_letter, outputs).to_vec());
     let inputs = commonest(by_letter.chunks_exact(outputs).map(|row| row.iter().sum()).collect());
@@ -142,19 +149,20 @@ pub fn promising(steps: &[Step], scorer: &Scorer, automaton: &Automaton) -> Vec<
             Monitor::new(automaton, memory.values(), |value, input, output| memory.after(value, occurs(input, output)))
         };
         monitors.extend(watched.iter().map(|&event| watch(&|_, output| output == event)));
-        monitors.extend(inputs.iter().take(EVENTS / 2).map(|&event| watch(&|input, _| input == Some(event))));
+        monitors.extend(inputs.iter().take(events / 2).map(|&event| watch(&|input, _| input == Some(event))));
     }
     // Latches: which of two outputs, or of two inputs, came last.
     let latch = |value, event, [set, clear]: [usize; 2]| {
         if event == Some(set) { 1 } else { value * u8::from(event != Some(clear)) }
     };
-    for pair in watched.iter().take(EVENTS / 2).copied().array_combinations().filter(|_| outputs > 2) {
+    for pair in watched.iter().take(events / 2).copied().array_combinations().filter(|_| outputs > 2) {
         monitors.push(Monitor::new(automaton, 2, |value, _, output| latch(value, Some(output), pair)));
     }
-    for pair in inputs.iter().take(EVENTS / 4).copied().array_combinations().filter(|_| inputs.len() > 2) {
+    for pair in inputs.iter().take(events / 4).copied().array_combinations().filter(|_| inputs.len() > 2) {
         monitors.push(Monitor::new(automaton, 2, |value, input, _| latch(value, input, pair)));
     }
-    let promises: Vec<f64> = monitors.par_iter().map(|monitor| monitor.promise(scorer, automaton, &sample)).collect();
+    let promises: Vec<f64> =
+        monitors.par_iter().map(|monitor| monitor.promise(scorer, &census, automaton, &sample)).collect();
     let worthy = promises.into_iter().zip(monitors).filter(|&(promise, _)| promise > 3.0);
     worthy.sorted_by(|a, b| b.0.total_cmp(&a.0)).map(|(promise, it)| (promise / steps.len() as f64, it)).collect()
 }

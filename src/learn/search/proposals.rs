@@ -3,12 +3,13 @@
 //! The edges into a state are taken singly and in groups: by source, by input, by the likeness of what follows them, and
 //! all together, which makes a merge. A group may go to a copy of the state or to another state with its output.
 //!
-//! Cost: one pass over the steps into the state, and a short look ahead for each group and rival state.
+//! Cost: one pass over the steps into the state; then, for each group and rival state, a pass over the letters and a short
+//! look ahead.
 
-use itertools::Itertools;
+use itertools::{Either, Itertools};
 
 use super::layout::{Layout, Move};
-use crate::learn::automaton::{ROOT, smoothed_logs};
+use crate::learn::automaton::ROOT;
 
 /// The uses of a group, and the steps after each, by which rival states are ranked.
 const PROBES: usize = 24;
@@ -17,11 +18,34 @@ const DEPTH: usize = 6;
 const RIVALS: usize = 2;
 /// How much a move may lose on the very next step, and still get a trial for what it may gain later or save in edges.
 const SLACK: f64 = 4.0;
+/// Weighing a group takes a pass over the letters. So with many letters only the oddest groups are weighed: as many as
+/// make this many letters, but no fewer than `FEWEST_GROUPS`.
+const GROUP_LETTERS: usize = 4096;
+const FEWEST_GROUPS: usize = 8;
 
 /// An edge with the letters that follow it, and their counts.
 struct Arrival {
     edge: usize,
     following: Vec<(usize, u32)>,
+}
+
+/// Adds up counts by letter, in time that does not grow with the letters that have none.
+struct SparseSum(Vec<u32>);
+
+impl SparseSum {
+    fn new(letters: usize) -> Self {
+        Self(vec![0; letters])
+    }
+
+    /// The positive sums of about `length` counts, sorted by letter.
+    fn of(&mut self, counts: impl Iterator<Item = (usize, u32)> + Clone, length: usize) -> Vec<(usize, u32)> {
+        counts.clone().for_each(|(letter, count)| self.0[letter] += count);
+        let letters = match 8 * length < self.0.len() {
+            true => Either::Left(counts.map(|pair| pair.0).sorted_unstable()),
+            false => Either::Right(0..self.0.len()),
+        };
+        letters.map(|letter| (letter, std::mem::take(&mut self.0[letter]))).filter(|pair| pair.1 > 0).collect()
+    }
 }
 
 pub struct Proposer<'a> {
@@ -44,7 +68,7 @@ impl<'a> Proposer<'a> {
         automaton.classes.iter().enumerate().for_each(|(state, &class)| peers[class].push(state));
         let evidence = automaton.classes.iter().zip(layout.counts.chunks_exact(automaton.letters));
         let evidence = evidence.map(|(&class, counts)| layout.scorer.evidence(class, counts)).collect();
-        Self { layout, logs: smoothed_logs(automaton, &layout.counts), incoming, peers, evidence }
+        Self { layout, logs: automaton.smoothed_logs(&layout.counts), incoming, peers, evidence }
     }
 
     /// Moves for the edges into `state`. Without `may_split`, none adds a state.
@@ -75,7 +99,7 @@ impl<'a> Proposer<'a> {
                                 (state * automaton.letters + letter, automaton.of(state, &automaton.next)[letter]);
                             (
                                 rival * automaton.letters + letter,
-                                if edges.contains(&own) { rival as u32 } else { target },
+                                if edges.binary_search(&own).is_ok() { rival as u32 } else { target },
                             )
                         });
                     let adopted = adopted.filter(|&(edge, target)| automaton.next[edge] != target);
@@ -95,17 +119,16 @@ impl<'a> Proposer<'a> {
     }
 
     fn arrivals(&self, state: usize) -> Vec<Arrival> {
-        let mut tally = vec![0; self.layout.automaton.letters];
+        let mut sum = SparseSum::new(self.layout.automaton.letters);
         let arrival = |&edge: &usize| {
             let following = self.layout.visits(edge).iter().filter_map(|&at| self.layout.steps.get(at as usize + 1));
-            following.for_each(|step| tally[step.letter()] += step.weight() * u32::from(!step.is_first()));
-            let following = tally.iter_mut().map(std::mem::take).enumerate().filter(|&(_, count)| count > 0);
-            Arrival { edge, following: following.collect() }
+            let counts = following.map(|step| (step.letter(), step.weight() * u32::from(!step.is_first())));
+            Arrival { edge, following: sum.of(counts, self.layout.visits(edge).len()) }
         };
         self.incoming[state].iter().map(arrival).collect()
     }
 
-    /// Sets of positions in `arrivals`.
+    /// Sorted sets of positions in `arrivals`.
     fn groups(&self, state: usize, arrivals: &[Arrival]) -> Vec<Vec<usize>> {
         let automaton = &self.layout.automaton;
         let all = (0..arrivals.len()).collect_vec();
@@ -117,8 +140,18 @@ impl<'a> Proposer<'a> {
             let sorted = all.iter().copied().sorted_by_key(|&at| key(at)).collect_vec();
             groups.extend(sorted.chunk_by(|&a, &b| key(a) == key(b)).map(<[usize]>::to_vec));
         }
+        groups = groups.into_iter().unique().collect();
+        let most = (GROUP_LETTERS / automaton.letters).max(FEWEST_GROUPS);
+        if groups.len() > most {
+            let mut sum = SparseSum::new(automaton.letters);
+            let weighed = groups.into_iter().map(|group| {
+                let counts = group.iter().flat_map(|&at| &arrivals[at].following).copied();
+                (self.oddness(state, &sum.of(counts.clone(), counts.count())), group)
+            });
+            groups = weighed.k_largest_by(most, |a, b| a.0.total_cmp(&b.0)).map(|pair| pair.1).collect();
+        }
         if arrivals.len() > 2 {
-            let oddness = |at: &usize| self.oddness(state, &arrivals[*at]);
+            let oddness = |at: &usize| self.oddness(state, &arrivals[*at].following);
             let seeds = all.iter().map(|at| (oddness(at), *at)).sorted_by(|a, b| b.0.total_cmp(&a.0));
             for (_, seed) in seeds.take(2) {
                 let (near, far) = self.bisect(state, arrivals, seed);
@@ -129,8 +162,8 @@ impl<'a> Proposer<'a> {
         groups.into_iter().filter(|group| !group.is_empty()).unique().collect()
     }
 
-    /// How much better what follows an edge is explained by its own frequencies than by the state's, beyond chance.
-    fn oddness(&self, state: usize, arrival: &Arrival) -> f32 {
+    /// How much better the letters `following` are explained by their own frequencies than by the state's, beyond chance.
+    fn oddness(&self, state: usize, following: &[(usize, u32)]) -> f32 {
         let (outputs, logs) = (self.layout.automaton.outputs, self.layout.automaton.of(state, &self.logs));
         let row = |row: &[(usize, u32)]| {
             let size = row.iter().map(|it| it.1).sum::<u32>() as f32;
@@ -138,7 +171,7 @@ impl<'a> Proposer<'a> {
                 .map(|&(letter, count)| count as f32 * ((count as f32 / size).ln() - logs[letter]) - 0.5)
                 .sum::<f32>()
         };
-        arrival.following.chunk_by(|a, b| a.0 / outputs == b.0 / outputs).map(row).sum()
+        following.chunk_by(|a, b| a.0 / outputs == b.0 / outputs).map(row).sum()
     }
 
     /// Two-means clustering of the arrivals by likelihood: those like `seed`, and the others.

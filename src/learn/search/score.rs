@@ -9,8 +9,9 @@
 use itertools::Itertools;
 use smallvec::SmallVec;
 
-use crate::learn::automaton::{Automaton, best_log_likelihood, pooled};
+use crate::learn::automaton::Automaton;
 use crate::learn::evidence::{self, ln_factorial, tilt_cost};
+use crate::learn::rows::{best_log_likelihood, pooled, shown};
 
 /// What a state costs beyond its rows and edges. Many splits are tried, and the best of them gains a little by chance.
 const STATE_COST: f64 = 2.0;
@@ -24,7 +25,7 @@ pub struct Scorer {
     /// For each class, the rows that its states may tilt, with their logs.
     shared: Vec<Vec<(f64, f64)>>,
     /// What those rows cost.
-    pub charge: f64,
+    charge: f64,
 }
 
 /// What one state adds to the score.
@@ -32,15 +33,15 @@ pub struct Scorer {
 pub struct Share {
     /// All that depends on the state alone.
     pub own: f64,
-    /// The output of each distinct target. A state with none is dead.
-    pub links: SmallVec<u32, 12>,
+    /// Each output that it shows, with its number of distinct targets. A state with none is dead.
+    pub links: SmallVec<(u32, u32), 8>,
 }
 
 impl Scorer {
     /// A scorer without tilts.
     pub fn new(automaton: &Automaton, counts: &[u32]) -> Self {
         let by_class = automaton.by_class(counts);
-        let possible = by_class.chunks_exact(automaton.letters).map(|it| evidence::shown(it, automaton.outputs));
+        let possible = by_class.chunks_exact(automaton.letters).map(|it| shown(it, automaton.outputs));
         Self { outputs: automaton.outputs, possible: possible.collect(), shared: Vec::new(), charge: 0.0 }
     }
 
@@ -89,30 +90,61 @@ impl Scorer {
         self.shared.get(class).map_or(plain, |shared| plain.max(tilted(shared, counts, &pool)))
     }
 
+    /// The distinct targets that a state has for one output, and what dividing its inputs among them adds to the score.
+    #[inline]
+    pub fn links(&self, output: usize, counts: &[u32], next: &[u32]) -> (u32, f64) {
+        if counts.len() == self.outputs {
+            return (u32::from(counts[output] > 0), 0.0);
+        }
+        let mut targets: SmallVec<(u32, u32), 8> = SmallVec::new();
+        for letter in (output..counts.len()).step_by(self.outputs).filter(|&letter| counts[letter] > 0) {
+            match targets.iter_mut().find(|(target, _)| *target == next[letter]) {
+                Some((_, inputs)) => *inputs += 1,
+                None => targets.push((next[letter], 1)),
+            }
+        }
+        if targets.len() < 2 {
+            return (targets.len() as u32, 0.0);
+        }
+        // The odds against this split of the inputs, in a Chinese restaurant process.
+        let inputs: u32 = targets.iter().map(|target| target.1).sum();
+        let log = targets.iter().map(|it| ln_factorial(it.1 - 1)).sum::<f64>() - ln_factorial(inputs - 1) - 0.5;
+        (targets.len() as u32, log)
+    }
+
     /// The share of a state with these counts and targets.
     pub fn share(&self, class: usize, counts: &[u32], next: &[u32]) -> Share {
         let mut share = Share::default();
-        let mut targets: SmallVec<(u32, u32), 8> = SmallVec::new();
-        for output in 0..self.outputs {
-            targets.clear();
-            for letter in (output..counts.len()).step_by(self.outputs).filter(|&letter| counts[letter] > 0) {
-                match targets.iter_mut().find(|(target, _)| *target == next[letter]) {
-                    Some((_, inputs)) => *inputs += 1,
-                    None => targets.push((next[letter], 1)),
-                }
-            }
-            share.links.extend(targets.iter().map(|_| output as u32));
-            if targets.len() > 1 {
-                // The odds against this split of the inputs, in a Chinese restaurant process.
-                let inputs: u32 = targets.iter().map(|target| target.1).sum();
-                share.own +=
-                    targets.iter().map(|it| ln_factorial(it.1 - 1)).sum::<f64>() - ln_factorial(inputs - 1) - 0.5;
-            }
+        for (output, _) in pooled(counts, self.outputs).iter().enumerate().filter(|(_, count)| **count > 0) {
+            let (links, log) = self.links(output, counts, next);
+            share.links.push((output as u32, links));
+            share.own += log;
         }
         if !share.links.is_empty() {
             share.own += self.evidence(class, counts) - STATE_COST;
         }
         share
+    }
+
+    /// The share of each state of an automaton with these counts, and their census.
+    pub fn shares(&self, automaton: &Automaton, counts: &[u32]) -> (Vec<Share>, Census) {
+        let mut census = Census(vec![(0, 0); self.outputs + 1]);
+        let share = |(state, &class): (usize, &usize)| {
+            let share = self.share(class, automaton.of(state, counts), automaton.of(state, &automaton.next));
+            census.enter(class, &share, 1);
+            share
+        };
+        (automaton.classes.iter().enumerate().map(share).collect(), census)
+    }
+
+    pub fn total(&self, shares: &[Share], census: &Census) -> f64 {
+        shares.iter().map(|share| share.own).sum::<f64>() - census.cost() - self.charge
+    }
+
+    /// The score of an automaton with these counts.
+    pub fn score(&self, automaton: &Automaton, counts: &[u32]) -> f64 {
+        let (shares, census) = self.shares(automaton, counts);
+        self.total(&shares, &census)
     }
 }
 
@@ -121,25 +153,34 @@ impl Scorer {
 pub struct Census(Vec<(u32, u32)>);
 
 impl Census {
-    pub fn new(outputs: usize) -> Self {
-        Self(vec![(0, 0); outputs + 1])
-    }
-
     /// Counts a state in (`sign` 1) or out (-1).
     pub fn enter(&mut self, class: usize, share: &Share, sign: i32) {
         let living = &mut self.0[class].0;
         *living = living.wrapping_add_signed(if share.links.is_empty() { 0 } else { sign });
-        for &output in &share.links {
-            let links = &mut self.0[output as usize].1;
-            *links = links.wrapping_add_signed(sign);
-        }
+        share.links.iter().for_each(|&(output, links)| self.link(output as usize, sign * links as i32));
     }
 
-    /// What the links cost, given that the states of a class can be numbered in any order.
-    pub fn cost(&self) -> f64 {
-        let several = self.0.iter().filter(|&&(states, _)| states > 1);
-        several.map(|&(states, links)| f64::from(links) * f64::from(states).ln() - ln_factorial(states)).sum()
+    /// Counts more links, or fewer, to the states with this output.
+    pub fn link(&mut self, output: usize, more: i32) {
+        self.0[output].1 = self.0[output].1.wrapping_add_signed(more);
     }
+
+    /// What the links cost.
+    pub fn cost(&self) -> f64 {
+        self.0.iter().map(|&(states, links)| naming_cost(states, links)).sum()
+    }
+
+    /// The least that one more state of this class costs.
+    pub fn price(&self, class: usize) -> f64 {
+        let (states, links) = self.0[class];
+        STATE_COST + (naming_cost(states + 1, links) - naming_cost(states, links)).max(0.0)
+    }
+}
+
+/// What it costs to name one of `states` for each of `links`, given that the states can be numbered in any order.
+#[inline]
+fn naming_cost(states: u32, links: u32) -> f64 {
+    if states > 1 { f64::from(links) * f64::from(states).ln() - ln_factorial(states) } else { 0.0 }
 }
 
 type Tilt = SmallVec<f64, 16>;

@@ -5,18 +5,19 @@
 //!
 //! Cost: nodes² × rows / 64 word operations for the screen, where outputs are few; the rest is linear in the nodes.
 
-use std::sync::atomic::{AtomicU64, Ordering};
-
 use fearless_simd::{Level, dispatch};
 use itertools::Itertools;
 use rayon::prelude::*;
+use rustc_hash::FxHashSet;
 
 use super::corpus::Corpus;
 use super::evidence;
+use super::plan::unlearned;
 use crate::context::Context;
+use crate::data::Columns;
 use crate::error::{Error, Result};
 use crate::limits;
-use crate::model::NodeId;
+use crate::model::{Model, NodeId};
 
 /// The candidates that survive the screen, beyond those that are wanted.
 const SHORTLIST: usize = 10;
@@ -50,8 +51,20 @@ impl Feature {
     }
 }
 
+/// Gives the nodes that are to be learned the sources that the data suggests.
+pub fn rewire(model: &mut Model, columns: &Columns, most: usize, context: &Context) -> Result<()> {
+    let shared: FxHashSet<_> = model.templates.iter().flat_map(|template| &template.shared).collect();
+    let targets =
+        unlearned(model).filter(|node| !model.network.node(*node).direct && !shared.contains(node)).collect_vec();
+    let found = find(&Corpus::new(model, columns.clone()), &targets, most, context)?;
+    let kept = model.network.edges().filter(|(_, target)| targets.binary_search(target).is_err());
+    let new = targets.iter().zip(found).flat_map(|(&target, sources)| sources.into_iter().map(move |it| (it, target)));
+    model.network.connect(&kept.chain(new).collect_vec());
+    Ok(())
+}
+
 /// Up to `most` sources for each of `targets`, the strongest first.
-pub fn find(corpus: &Corpus, targets: &[NodeId], most: usize, context: &Context) -> Result<Vec<Vec<NodeId>>> {
+fn find(corpus: &Corpus, targets: &[NodeId], most: usize, context: &Context) -> Result<Vec<Vec<NodeId>>> {
     let nodes = corpus.model.network.len();
     if nodes > limits::UNWIRED_NODES {
         return Err(Error::limit(format!("--find-inputs takes at most {} nodes", limits::UNWIRED_NODES))
@@ -65,12 +78,8 @@ pub fn find(corpus: &Corpus, targets: &[NodeId], most: usize, context: &Context)
     let mut finder = Finder { corpus, moves, said: Vec::new(), sets: Vec::new(), most: most.min(nodes) };
     finder.said = corpus.model.network.ids().map(|node| finder.outputs(node, 1)).collect();
     finder.sets = finder.said.iter().map(|it| if it.range <= 16 { it.sets() } else { Vec::new() }).collect();
-    let done = AtomicU64::new(0);
-    let sources = targets.par_iter().map(|&target| {
-        context.progress("finding inputs", done.fetch_add(1, Ordering::Relaxed), targets.len() as u64)?;
-        Ok(finder.sources(target))
-    });
-    sources.collect()
+    let count = context.counter("finding inputs", targets.len() as u64);
+    targets.par_iter().map(|&target| count().map(|()| finder.sources(target))).collect()
 }
 
 struct Finder<'a> {
