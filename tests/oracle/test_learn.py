@@ -96,10 +96,10 @@ def test_a_tiny_table_with_gaps_is_possible_by_its_own_model(ioanet, learn, meth
 
 @pytest.mark.parametrize("method", ["search", "alergia"])
 def test_a_step_that_only_a_gap_hides_is_not_ruled_out(ioanet, learn, method):
-    """Each output has one successor, and none fits between the two that surround the last gap."""
-    runs = [{"n": list("abc" * 100)}] * 20 + [{"n": ["a", "b", "c", "a", "", "a", "b"]}]
+    """Each output has one successor, and no path through the gap leads to the output after it."""
+    runs = [{"n": list("abc" * 100)}] * 20 + [{"n": ["a", *[""] * 11, "b"]}]
     network.write_observations(runs, "train.csv")
-    assert learn("--method", method)["templates"]["node"]["transitions"] == 4
+    assert learn("--method", method)["templates"]["node"]["transitions"] < 9
     assert ioanet("score", "learned.toml", "train.csv")["impossible"] == 0
 
 
@@ -116,6 +116,24 @@ def test_memory_that_shows_late_is_found(learn):
     run = [it for key in rng.choices("ab", k=300) for it in (key, "wait", "wait", "go", key * 2)]
     network.write_observations([{"n": run}], "train.csv")
     assert learn()["templates"]["node"]["states"] == 10
+
+
+def test_one_state_is_split_among_hundreds_of_outputs(learn):
+    """All is uniform, but `hub` leads to `end` whenever it follows one of ten outputs."""
+    rng, run = random.Random(0), ["0"]
+    while len(run) < 60_000:
+        run += [str(rng.randrange(200))]
+        if rng.random() < 0.1:
+            run += ["hub", "end" if int(run[-1]) < 10 else str(rng.randrange(200))]
+    network.write_observations([{"n": [f"o{it}" for it in run]}], "train.csv")
+    assert learn()["templates"]["node"]["states"] == 203
+
+
+def test_templates_that_would_not_fit_in_memory_are_refused(learn):
+    rng = random.Random(0)
+    network.write_observations([{f"n{i}": rng.choices("abcdef", k=5) for i in range(3000)}], "train.csv")
+    options = ["--share", "structure", "--driver", "none", "--memory", "15MB"]
+    assert "the learned templates needs at least" in learn(*options, status=3)
 
 
 @pytest.mark.parametrize("epsilon", [0.01, 0.0001])
@@ -166,6 +184,14 @@ def test_a_driver_is_found(simulate, learn, excess):
 def test_independent_nodes_get_no_driver(simulate, learn, share):
     simulate(workloads.ring(10), "--steps", 3000)
     assert learn("--edges", "edges.csv", "--share", share)["driver"] is None
+
+
+def test_many_regimes_are_all_fitted(simulate, learn, excess):
+    simulate(with_driver(workloads.ring(12), 0), "--runs", 30, "--steps", 100)
+    learn("--network", "outline.toml", "--driver", "none")
+    without = excess()
+    assert learn("--network", "outline.toml", "--driver", 19)["driver"]["regimes"] == 19
+    assert excess() < without
 
 
 def test_a_shared_column_is_read_by_all(simulate, learn, excess):

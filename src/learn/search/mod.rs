@@ -105,7 +105,9 @@ impl Climber<'_> {
             let before = best.1;
             let promising = monitors::promising(self.steps, scorer, &best.0);
             let products = promising.iter().filter_map(|(promise, monitor)| {
-                let cheap = (CHEAP_EDGES.max(CHEAP_WORK / self.steps.len()) / best.0.letters).min(self.most);
+                // In a cycle a changed path may never rejoin the old one, so that every trial reads all the steps.
+                let edges = if monitor.is_cyclic && *promise < MODEST { 0 } else { CHEAP_EDGES };
+                let cheap = (edges.max(CHEAP_WORK / self.steps.len()) / best.0.letters).min(self.most);
                 monitor.product(&best.0, if *promise > STRONG { self.most } else { cheap })
             });
             for product in products.take(PATIENCE) {

@@ -21,6 +21,8 @@ const SAMPLE: usize = 1 << 17;
 const EVENTS: usize = 16;
 /// Judging a monitor takes passes over all edges. So with many letters fewer events are watched: this over the letters.
 const EVENT_LETTERS: usize = 4096;
+/// With more edges than this, the sample is spread too thinly over them to judge any.
+const MOST_EDGES: usize = 16 * SAMPLE;
 
 /// What a monitor remembers of its event.
 #[derive(Clone, Copy)]
@@ -69,6 +71,8 @@ impl Memory {
 pub struct Monitor {
     next: Vec<u8>,
     first: Vec<u8>,
+    /// Whether two different values stay different, whatever follows.
+    pub is_cyclic: bool,
 }
 
 impl Monitor {
@@ -78,6 +82,7 @@ impl Monitor {
         Self {
             next: pairs.map(|(value, letter)| after(value, Some(letter / outputs), letter % outputs)).collect(),
             first: (0..automaton.letters).map(|letter| after(0, None, letter % outputs)).collect(),
+            is_cyclic: false,
         }
     }
 
@@ -132,6 +137,9 @@ impl Monitor {
 /// The monitors whose values say something about the next step that the states do not, best first, each after
 /// what it promises for each step.
 pub fn promising(steps: &[Step], scorer: &Scorer, automaton: &Automaton) -> Vec<(f64, Monitor)> {
+    if automaton.next.len() > MOST_EDGES {
+        return Vec::new();
+    }
     let steps = &steps[..steps.len().min(SAMPLE)];
     let sample = automaton.walk(steps).zip(steps.iter().copied()).collect_vec();
     let (outputs, counts) = (automaton.outputs, automaton.count(steps));
@@ -146,7 +154,8 @@ pub fn promising(steps: &[Step], scorer: &Scorer, automaton: &Automaton) -> Vec<
     let mut monitors = Vec::new();
     for memory in Memory::ALL {
         let watch = |occurs: &dyn Fn(Option<usize>, usize) -> bool| {
-            Monitor::new(automaton, memory.values(), |value, input, output| memory.after(value, occurs(input, output)))
+            let after = |value, input, output| memory.after(value, occurs(input, output));
+            Monitor { is_cyclic: matches!(memory, Memory::Cycle(_)), ..Monitor::new(automaton, memory.values(), after) }
         };
         monitors.extend(watched.iter().map(|&event| watch(&|_, output| output == event)));
         monitors.extend(inputs.iter().take(events / 2).map(|&event| watch(&|input, _| input == Some(event))));
