@@ -40,8 +40,9 @@ const STRATEGY: &str = r#"{"format":1,"nodes":["friends","u1"],"initial_memory":
 type Target = fn(&[u8]) -> Result<()>;
 
 /// Each target, with the inputs that it starts from.
-const TARGETS: [(&str, Target, &[&str]); 8] = [
+const TARGETS: [(&str, Target, &[&str]); 9] = [
     ("properties", properties, &[PROPERTIES]),
+    ("questions", questions, &["P=? [ (a=x U<=2 X b=y) || G F count(y)>=1 ]", "T=? [ F \"both\" ]", "S>0.1 [ a=x ]"]),
     ("bins", bins, &["dry <= 0 < \"light rain\" < 1e1 ≤ heavy"]),
     (
         "options",
@@ -117,6 +118,20 @@ fn properties(bytes: &[u8]) -> Result<()> {
         reads_as(&property.to_string(), |text| text.parse().map(meaning), &meaning(property.clone()));
         judge(ioanet::check::Question::resolve(&property, &constants, &mut ioanet::model::Resolver::new(&PAIR)));
     }
+    Ok(())
+}
+
+/// A number of two digits in a step bound can rightly take long, so text with one is passed over.
+fn questions(bytes: &[u8]) -> Result<()> {
+    if bytes.array_windows().any(|pair: &[u8; 2]| pair.iter().all(u8::is_ascii_digit)) {
+        return Ok(());
+    }
+    let properties = [String::from_utf8_lossy(bytes).parse()?];
+    export(&PAIR, Format::Prism, ExportOptions { properties: properties.to_vec(), ..ExportOptions::default() });
+    let options = CheckOptions { engine: Engine::Exact, ..CheckOptions::default() };
+    let checked = ioanet::check(&PAIR, &properties, &options, &CONTEXT)?;
+    assert!(checked.results.iter().all(|it| it.lower <= it.value && it.value <= it.upper), "{checked}");
+    _ = ioanet::Picture::of_check(&checked).svg();
     Ok(())
 }
 

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use clap::Args;
 
 use super::{Invocation, Status};
+use crate::draw::Format;
 use crate::{DemoOptions, Result};
 
 /// Run a whole study on built-in data: simulate, learn, move to a new network, check, and draw
@@ -24,6 +25,7 @@ pub struct Demo {
 
 impl Demo {
     pub fn run(self, invocation: &Invocation) -> Result<Status> {
+        Format::of(&self.output)?;
         let demo = crate::demo(&DemoOptions { runs: self.runs, seed: invocation.seed }, &invocation.context)?;
         invocation.print(&demo, || &demo)?;
         crate::draw(&demo.report(), &self.output)?;

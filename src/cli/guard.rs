@@ -14,6 +14,9 @@ pub fn check_outputs(matches: &ArgMatches) -> Result<()> {
     let Some((command, matches)) = matches.subcommand() else { return Ok(()) };
     let paths = |id: &str| matches.try_get_many::<PathBuf>(id).into_iter().flatten().flatten();
     let outputs = WRITTEN.into_iter().flat_map(paths);
+    if outputs.clone().any(|path| path == "-") {
+        return Err(Error::input("`-` names no file to write").help("give the name of a file, or /dev/stdout"));
+    }
     let is_homeless = |path: &&PathBuf| path.parent().is_some_and(|it| !it.is_empty() && !it.is_dir());
     if let Some(path) = outputs.clone().find(is_homeless) {
         return Err(Error::io("write", path, "its folder does not exist").help("make the folder first"));

@@ -77,7 +77,8 @@ impl Learn {
             crate::learn_table(&table, network, &self.wiring.wiring(), &self.reading.options(), &options, context)?
         };
         learned.model.save(&self.output)?;
-        invocation.print(&learned, || format!("{learned}\nwrote {}", self.output.display()))?;
+        invocation
+            .print(&learned, || format!("{}\n\nwrote {}", learned.to_string().trim_end(), self.output.display()))?;
         Ok(Status::Done)
     }
 }

@@ -134,7 +134,12 @@ pub struct PropertyOptions {
 
 impl PropertyOptions {
     pub fn properties(&self) -> Result<Vec<Property>> {
-        let mut properties = self.properties.iter().map(|text| text.parse()).collect::<Result<Vec<Property>>>()?;
+        let hint = |text: &str, error: Error| match Path::new(text).is_file() {
+            true => error.help(format!("to read the properties in this file, write --props {text}")),
+            false => error,
+        };
+        let parsed = self.properties.iter().map(|text| text.parse().map_err(|error| hint(text, error)));
+        let mut properties = parsed.collect::<Result<Vec<Property>>>()?;
         for path in &self.props {
             properties.extend(Property::load(path)?);
         }

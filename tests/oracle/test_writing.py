@@ -72,9 +72,18 @@ def test_a_closed_pipe_is_no_error_and_a_full_device_is_one(run, tmp_path, comma
     assert status == 2 and "error: cannot write standard output" in message and "panic" not in message
 
 
-def test_a_missing_folder_is_named_before_any_work(run):
-    status, message = run("learn absent.csv -o nowhere/model.toml")
-    assert status == 2 and "its folder does not exist" in message
+@pytest.mark.parametrize(
+    ("command", "words"),
+    [
+        ("learn absent.csv -o nowhere/model.toml", "its folder does not exist"),
+        ("simulate model.toml -o -", "names no file to write"),
+        ("demo --runs 0 -o report.txt", "does not tell what to draw"),
+        ("export model.toml rain.csv -o rain.prism", "write --props rain.csv"),
+    ],
+)
+def test_a_wrong_name_is_refused_before_any_work(run, command, words):
+    status, message = run(command)
+    assert status == 2 and words in message
 
 
 def test_no_command_writes_over_a_file_that_it_reads(ioanet, tmp_path):
