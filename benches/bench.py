@@ -38,6 +38,7 @@ class Bench:
     seed: int
     timeout: float
     small: bool
+    only: str
     disagreements: list[str] = field(default_factory=list)
     storm_runs: dict[Case, tuple[str, Measured] | None] = field(default_factory=dict)
 
@@ -85,6 +86,12 @@ class Bench:
             return "yes"
         self.disagreements.append(f"{workload}: {ours} here, {theirs} from the peer")
         return f"**no**: {theirs}"
+
+
+def flags(options: dict[str, object]) -> list[str]:
+    """Python's keyword arguments as the command's options."""
+    pairs = (("--" + name.strip("_").replace("_", "-"), value) for name, value in options.items())
+    return [str(word) for pair in pairs for word in pair if word is not True]
 
 
 def cost(run: Measured) -> str:

@@ -9,12 +9,12 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import numpy as np
-
+import extremes
 import network
 import workloads
-from bench import REFERENCE, Bench, Case, cost, ratios, table
+from bench import REFERENCE, Bench, Case, cost, flags, ratios, table
 from growth import growth
+from inputs import random_graph
 from measure import measure, once
 from reading import reading
 
@@ -114,21 +114,10 @@ def simulation(bench: Bench) -> None:
     table("Simulation of a ring, `X^k count(rain)>=0.4n`", heads, rows())
 
 
-def random_graph(bench: Bench, size: int) -> list[object]:
-    """The options that put the epidemic's templates on a random graph of mean degree 10."""
-    nodes, edges = bench.folder / "nodes.csv", bench.folder / "edges.csv"
-    nodes.write_text("node,template\np1,first\n" + "".join(f"p{i},person\n" for i in range(2, size + 1)))
-    pairs = np.random.default_rng(bench.seed).integers(1, size + 1, (5 * size, 2))
-    with edges.open("w") as file:
-        file.write("source,target\n")
-        file.writelines(f"p{a},p{b}\n" for a, b in pairs.tolist() if a != b)
-    return ["--nodes", nodes, "--edges", edges, "--undirected"]
-
-
 def scale(bench: Bench) -> None:
     def rows() -> Rows:
         for size in [1000, 10_000] if bench.small else [100_000, 1_000_000]:
-            model, graph = bench.model("epidemic", 3), random_graph(bench, size)
+            model, graph = bench.model("epidemic", 3), [*flags(random_graph(bench, size, 5, size)), "--undirected"]
             _, loading = bench.check(model, "P=? [ p1=ill ]", *graph)
             result, ours = bench.check(model, f"P=? [ X^50 count(ill)>={size // 2} ]", "--error", 0.05, *graph)
             yield [f"{size:,}", f"{result['value']:.3f}", result.get("runs"), cost(ours), cost(loading)]
@@ -197,7 +186,16 @@ def learning(bench: Bench) -> None:
     table(f"Learning the sharer from {symbols:,} symbols", heads, rows())
 
 
+def refusals(bench: Bench) -> None:
+    def rows() -> Rows:
+        for name, (_, *case) in (extremes.PAST | extremes.PAST_AND_LARGE).items():
+            status, _, seconds = extremes.capped(bench.folder, "-v 2000000", *case)
+            yield [name, status, f"{seconds:.2f}"]
+
+    table("Input past each limit, under a cap of 2 GB", ["limit", "exit status", "seconds"], rows())
+
+
 GROUPS = {
     group.__name__: group
-    for group in (bounded, unbounded, reach, simulation, scale, threads, learning, reading, growth)
+    for group in (bounded, unbounded, reach, simulation, scale, threads, learning, reading, growth, refusals)
 }

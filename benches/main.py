@@ -27,11 +27,14 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=0, help="the seed of the workloads and of the runs")
     parser.add_argument("--timeout", type=float, default=60, help="the seconds that each of Storm's engines gets")
     parser.add_argument("--small", action="store_true", help="tiny workloads, to see that the benchmark works")
+    parser.add_argument("--only", default="", help="only the rows of `growth` and `reading` that contain this")
     arguments = parser.parse_args()
     print(f"Cores: {len(os.sched_getaffinity(0))}, {processor()}. Seed {arguments.seed}.", end=" ")
     print(f"stormpy {version('stormpy')}, AALpy {version('aalpy')}, NumPy {version('numpy')}.")
     with tempfile.TemporaryDirectory() as folder:
-        bench = Bench(Path(os.environ["IOANET"]), Path(folder), arguments.seed, arguments.timeout, arguments.small)
+        bench = Bench(
+            Path(os.environ["IOANET"]), Path(folder), arguments.seed, arguments.timeout, arguments.small, arguments.only
+        )
         for name in arguments.group or GROUPS:
             GROUPS[name](bench)
     if bench.disagreements:

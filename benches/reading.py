@@ -4,13 +4,16 @@ import json
 import sys
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Literal, NamedTuple
 
 import numpy as np
+import polars as pl
 
 from bench import Bench, cost, ratios, table
 from measure import measure
 
-RUN_STEPS = 100
+WORDS = ["dry", "rain"]
+AMOUNTS = ["0"] * 600 + [f"{tenths / 10}" for tenths in range(1, 401)]
 BINS = "dry <= 0 < rain"
 #: Prints the seconds that reading alone takes, and whether the last cell is rain.
 PANDAS = """
@@ -21,34 +24,59 @@ print(time.perf_counter() - began, int(last not in (0, "dry")))
 """
 
 
-def write_table(path: Path, size: int, nodes: int, cells: list[str], long: bool, seed: int) -> None:
-    """Writes whole runs of random `cells` until the file has `size` bytes."""
-    rng, names = np.random.default_rng(seed), [f"s{node + 1}" for node in range(nodes)]
-    with path.open("w") as file:
-        print("run", "time", *(["node", "output"] if long else names), sep=",", file=file)
-        run = 0
-        while file.tell() < size:
-            for time, picks in enumerate(rng.integers(len(cells), size=(RUN_STEPS, nodes)).tolist()):
-                row = [cells[pick] for pick in picks]
-                lines = [f"{name},{cell}" for name, cell in zip(names, row, strict=True)] if long else [",".join(row)]
-                file.writelines(f"{run},{time},{line}\n" for line in lines)
-            run += 1
+class Shape(NamedTuple):
+    """Runs of 100 steps, laid out in some way."""
+
+    nodes: int
+    cells: list[str]
+    layout: Literal["wide", "quoted", "dated", "long", "shuffled"] = "wide"
+
+
+SHAPES = {
+    "wide, 100 nodes, numbers": Shape(100, AMOUNTS),
+    "wide, 100 nodes": Shape(100, WORDS),
+    "wide, 100 nodes, in quotes": Shape(100, WORDS, "quoted"),
+    "wide, 5 nodes": Shape(5, WORDS),
+    "wide, 5 nodes, with dates": Shape(5, WORDS, "dated"),
+    "long, 100 nodes": Shape(100, WORDS, "long"),
+    "long, 100 nodes, shuffled": Shape(100, WORDS, "shuffled"),
+}
+
+
+def write_table(path: Path, shape: Shape, runs: int, seed: int) -> None:
+    """Writes random cells. The last one is that of the last node, at the last time."""
+    rng, row, cells = np.random.default_rng(seed), np.arange(100 * runs), pl.Series(shape.cells)
+    columns = {f"s{node + 1}": cells.gather(rng.integers(len(cells), size=len(row))) for node in range(shape.nodes)}
+    frame = pl.DataFrame({"run": row // 100, "time": row % 100, **columns})
+    if shape.layout == "dated":
+        frame = frame.with_columns(time=pl.Series(np.datetime64("2000-01-01") + row % 100 + row // 100 % 1000))
+    if shape.layout in ("long", "shuffled"):
+        frame = frame.unpivot(index=["run", "time"], variable_name="node", value_name="output")
+        frame = frame.sort("run", "time", maintain_order=True)
+    if shape.layout == "shuffled":
+        frame = frame[[*rng.permutation(len(frame) - 1).tolist(), len(frame) - 1]]
+    frame.write_csv(path, quote_style="non_numeric" if shape.layout == "quoted" else "necessary")
 
 
 def reading(bench: Bench) -> None:
     size, path = 1_000_000 if bench.small else 100_000_000, bench.folder / "table.csv"
-    words, amounts = ["dry", "rain"], ["0"] * 600 + [f"{tenths / 10}" for tenths in range(1, 401)]
-    shapes = [("wide, 100 nodes, numbers", 100, amounts), ("wide, 100 nodes", 100, words), ("wide, 5 nodes", 5, words)]
 
     def rows() -> Iterator[list[object]]:
-        for shape, nodes, cells in [*shapes, ("long, 100 nodes", 100, words)]:
-            write_table(path, size, nodes, cells, shape.startswith("long"), bench.seed)
-            options = ["--from", path, *(["--bins", BINS] if cells is amounts else [])]
-            ours = measure(bench.command("check", bench.model("ring", nodes), f"P=? [ s{nodes}=rain ]", *options))
+        for name, shape in SHAPES.items():
+            if bench.only not in name:
+                continue
+            runs = 10
+            for _ in range(2):  # Larger numbers of runs take more digits.
+                write_table(path, shape, runs, bench.seed)
+                runs = max(1, runs * size // path.stat().st_size)
+            write_table(path, shape, runs, bench.seed)
+            options = ["--from", path, *(["--bins", BINS] if shape.cells is AMOUNTS else [])]
+            asked = f"P=? [ s{shape.nodes}=rain ]"
+            ours = measure(bench.command("check", bench.model("ring", shape.nodes), asked, *options))
             theirs = measure([sys.executable, "-c", PANDAS, path])
             seconds, is_rain = map(float, theirs.output.split())
-            agrees = bench.agreement(shape, json.loads(ours.output)["results"][0]["value"], is_rain, 0)
-            yield [shape, cost(ours), cost(theirs), *ratios(ours, theirs), f"{seconds / ours.seconds:.1f}", agrees]
+            agrees = bench.agreement(name, json.loads(ours.output)["results"][0]["value"], is_rain, 0)
+            yield [name, cost(ours), cost(theirs), *ratios(ours, theirs), f"{seconds / ours.seconds:.1f}", agrees]
 
     heads = ["table", "ioanet", "pandas", "times faster", "times smaller", "faster than `read_csv` alone", "agree"]
     table(f"Reading a table of {size // 1_000_000} MB", heads, rows())

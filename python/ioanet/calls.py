@@ -31,8 +31,8 @@ if TYPE_CHECKING:
     import pandas
 
 
-def _native(model: Model | Path) -> _core.Model:
-    return model._native if isinstance(model, Model) else _core.Model.load(model)
+def _native(job: Job, model: Model | Path) -> _core.Model:
+    return model._native if isinstance(model, Model) else _core.Model.load(job, model)
 
 
 @contextmanager
@@ -42,8 +42,9 @@ def _call(
     """The job, the model as the options rewire it, and the options."""
     job, options = prepare(given, allowed)
     with job:
+        native = _native(job, model)
         is_rewired = options["edges"] is not None or options["nodes"] is not None
-        yield job, _native(model).rewire(job, options) if is_rewired else _native(model), options
+        yield job, native.rewire(job, options) if is_rewired else native, options
 
 
 def learn(
@@ -62,7 +63,7 @@ def learn(
         native["traces"] = observations
     table = _tables.observations(observations, options.get("time_column"))
     with job:
-        model, outcome = _core.learn(job, table, None if network is None else _native(network), native)
+        model, outcome = _core.learn(job, table, None if network is None else _native(job, network), native)
     return Model(model, Training(outcome))
 
 

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Unpack
 from ioanet import _core
 from ioanet._core import Picture
 from ioanet._tables import Path
-from ioanet.options import Tables, prepare
+from ioanet.options import Resources, Tables, prepare
 from ioanet.results import Summary, Training
 
 if TYPE_CHECKING:
@@ -81,6 +81,8 @@ class Model:
         return self.plot().svg()
 
 
-def load(path: Path) -> Model:
+def load(path: Path, **options: Unpack[Resources]) -> Model:
     """Reads a model file."""
-    return Model(_core.Model.load(path))
+    job, _ = prepare(options, Resources)
+    with job:
+        return Model(_core.Model.load(job, path))

@@ -24,8 +24,8 @@ impl Model {
     }
 
     #[staticmethod]
-    fn load(py: Python, path: PathBuf) -> PyResult<Self> {
-        py.detach(|| ioanet::Model::load(path)).map(Self).map_err(exception)
+    fn load(job: &Bound<PyAny>, path: PathBuf) -> PyResult<Self> {
+        run(job, |context| ioanet::Model::load_with(path, context)).map(Self)
     }
 
     fn save(&self, py: Python, path: PathBuf) -> PyResult<()> {

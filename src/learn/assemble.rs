@@ -13,8 +13,7 @@ use super::report::{DriverReport, Learned, TemplateReport};
 use super::{AggregateRule, LearnOptions};
 use crate::context::Context;
 use crate::error::Result;
-use crate::model::{Model, Node, NodeId, Resolver, Symbol, Template, TemplateId, TemplateSummary};
-use crate::syntax::Constants;
+use crate::model::{Model, Node, NodeId, Symbol, Template, TemplateId, TemplateSummary};
 
 /// What a row takes in the model, its account and its file together; and what each of its targets adds.
 const ROW_BYTES: usize = 700;
@@ -113,10 +112,8 @@ fn account(model: &Model, &Draft { lesson, nodes, gain, .. }: &Draft) -> (String
 /// A label may name an output that the data never showed, and the file would then not load.
 fn drop_broken_labels(model: &mut Model, context: &Context) {
     let mut broken = Vec::new();
-    for (name, label) in &model.labels {
-        let mut constants = Constants::new();
-        label.formula.each_constant(&mut |name| _ = constants.insert(name.text.clone(), 0));
-        if let Err(error) = Resolver::new(model).condition(&label.formula, &label.source, &constants) {
+    for (name, check) in model.labels.keys().zip(model.label_checks()) {
+        if let Err(error) = check {
             context.note(format!("the label {name:?} is left out of the learned model: {}", error.message()));
             broken.push(name.clone());
         }

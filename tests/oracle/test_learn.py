@@ -187,11 +187,11 @@ def test_independent_nodes_get_no_driver(simulate, learn, share):
 
 
 def test_many_regimes_are_all_fitted(simulate, learn, excess):
-    simulate(with_driver(workloads.ring(12), 0), "--runs", 30, "--steps", 100)
+    simulate(with_driver(workloads.ring(12), 0), "--runs", 100, "--steps", 100)
     learn("--network", "outline.toml", "--driver", "none")
     without = excess()
-    assert learn("--network", "outline.toml", "--driver", 19)["driver"]["regimes"] == 19
-    assert excess() < without
+    assert learn("--network", "outline.toml", "--driver", 12)["driver"]["regimes"] == 12
+    assert excess() < 0.7 * without
 
 
 def test_a_shared_column_is_read_by_all(simulate, learn, excess):

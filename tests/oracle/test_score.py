@@ -65,7 +65,9 @@ def test_stretches_of_complete_rows_score_as_single_rows_do(ioanet, tmp_path, se
     model["templates"]["idle"] = {"initial": "s", "states": {"s": "s"}, "transitions": rows}
     model["nodes"]["unseen"] = {"template": "idle"}
     by_row = score(ioanet, tmp_path, model, [run | {"unseen": [""] * len(run["n1"])} for run in runs])
-    means = [[node["log_likelihood_per_step"] for node in result["nodes"] if node["cells"]] for result in (whole, by_row)]
+    means = [
+        [node["log_likelihood_per_step"] for node in result["nodes"] if node["cells"]] for result in (whole, by_row)
+    ]
     assert means[0] == pytest.approx(means[1], abs=1e-11)
     assert (whole["impossible"], whole["impossible_steps"]) == (by_row["impossible"], by_row["impossible_steps"])
 
