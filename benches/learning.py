@@ -1,4 +1,4 @@
-"""Measures the learner: how little data it needs, and how well it predicts.  Usage: learning.py [PART...] [options]
+"""Measures the learner: how little data it needs, and how well it predicts.
 
 The parts are `found` (known templates from simulated data), `sparse`, `inputs`, `scale` (one long run) and `real`.
 """
@@ -233,7 +233,7 @@ def real(options: argparse.Namespace) -> None:
 def main() -> None:
     parts = {part.__name__: part for part in (found, sparse, inputs, scale, real)}
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", metavar="PART", choices=parts)
+    parser.add_argument("--part", dest="parts", action="append", choices=parts, help="run only this; may be repeated")
     parser.add_argument("--seed", type=int, default=100, help="the first seed")
     parser.add_argument("--repeats", type=int, default=10, help="the number of seeds")
     parser.add_argument("--only", default="", help="only the cases of `found` and `real` whose names contain this")

@@ -164,8 +164,8 @@ impl Checker<'_> {
             && named.all(|length| length != parts.len())
         {
             let message = format!(
-                "node {name:?} has an input of {} parts, but the rows of the template {:?} are for {length}",
-                parts.len(),
+                "node {name:?} has an input of {}, but the rows of the template {:?} are for {length}",
+                super::summary::counted(parts.len(), "part"),
                 template.name
             );
             let remedy = "give the node as many sources as the rows name, or the template an aggregate";

@@ -46,7 +46,7 @@ fn each_fault_is_named_at_its_line() {
         ("from = \"worse\"", "from = \"ill\"", 15, "has a row for this input already"),
         ("[\"one\", \"wild\"]", "[\"onee\", \"wild\"]", 12, "did you mean \"one\"?"),
         ("[\"one\", \"wild\"]", "[\"one\", \"wilt\"]", 12, "did you mean \"wild\"?"),
-        ("[\"one\", \"wild\"]", "\"one\"", 12, "has 1 parts"),
+        ("[\"one\", \"wild\"]", "\"one\"", 12, "has 1 part"),
         (", { from = \"x\", on = \"well\", to = \"x\" }", "", 20, "no row for the input \"well\""),
         ("of = [\"ill\"]", "of = [\"il\"]", 7, "did you mean \"ill\"?"),
         ("< 2 <=", "< 1 <=", 7, "no number falls in the bin \"one\""),
@@ -57,6 +57,7 @@ fn each_fault_is_named_at_its_line() {
         ("inputs = [\"a\"]", "inputs = [\"a\"], hidden = true", 27, "second hidden node"),
         ("[\"a\", \"b\"]", "[\"a\", \"b\"], direct = true", 26, "has 2 sources"),
         ("template = \"echo\"", "template = echo", 27, "not valid TOML"),
+        ("template = \"echo\"", "template =\u{a0}\"echo\"", 27, "no-break space"),
     ] {
         let error = Model::parse("m.toml", &MODEL.replacen(right, wrong, 1)).unwrap_err();
         let text = error.to_string();

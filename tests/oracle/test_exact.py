@@ -169,7 +169,8 @@ def test_opposites_sum_to_one_and_strategies_reach_their_value(ioanet, tmp_path,
     candidates = [formulas.text(formulas.random_unbounded(rng, 3, rng.randint(1, 6)), atoms) for _ in range(12)]
     most = results(ioanet, path, *(f"Pmax=? [ {formula} ]" for formula in candidates))
     least = results(ioanet, path, *(f"Pmin=? [ !{formula} ]" for formula in candidates))
-    assert [a["value"] + b["value"] for a, b in zip(most, least, strict=True)] == pytest.approx([1] * 12, abs=1e-7)
+    for a, b in zip(most, least, strict=True):
+        assert encloses({key: a[key] + b[key] for key in ("lower", "value", "upper")}, 1), (a, b)
 
     formula, other = candidates[most_telling(most)], formulas.text(formulas.random_bounded(rng, 3, 5), atoms)
     possible = [it for it, result in zip(candidates, most, strict=True) if result["value"] > 0]

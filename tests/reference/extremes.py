@@ -138,7 +138,8 @@ PAST_AND_LARGE = {
     "obligations": ("automaton", "ioanet check coins 'P=? [ G<=3000 X^2600 n0=h ]' --engine exact"),
     "automaton": ("automaton", "ioanet check coins 'P=? [ G<=100 (n0=h => X^40 n1=h) ]' --engine exact"),
     "exported states": ("2000000 states", "ioanet export a -o out.drn", lambda: clocks(1414, 1415)),
-    "rows": ("the table", "(echo n0; yes h | head -n 1000000001) | ioanet learn - -o out"),
+    # Only its first tenth holds rows, since it must be refused before the rest is read.
+    "rows": ("the table", "truncate -s 2000000005 a; ioanet learn a -o out", lambda: "n0\n" + "h\n" * 100_000_000),
 }
 
 # Each of these works, or is refused for want of memory.

@@ -12,6 +12,9 @@ use crate::data::{Code, MISSING, TableOptions};
 use crate::error::{Error, Result};
 use crate::limits;
 
+/// The memory of the cells from which that of the whole table is foreseen.
+const SAMPLE_BYTES: usize = 100_000_000;
+
 /// All that the blocks so far have held.
 #[derive(Default)]
 pub struct Found {
@@ -102,7 +105,7 @@ impl Reader<'_> {
         Ok(Part { piece, moments, first_moment: found.numbered.indexed() as u32, filled, numbers, fresh })
     }
 
-    pub(super) fn merge(&self, found: &mut Found, part: Part) -> Result<()> {
+    pub(super) fn merge(&self, found: &mut Found, part: Part, share: Option<f64>) -> Result<()> {
         let Part { mut piece, mut moments, first_moment, filled, numbers, fresh } = part;
         let (output, bin_count) = (found.spellings.absorb(&fresh[0]), self.bin_count());
         if found.spellings.len() + bin_count as usize > limits::OUTPUTS {
@@ -140,7 +143,9 @@ impl Reader<'_> {
         found.pieces.push(piece);
         let names = found.moments.run_names.len() + found.moments.spellings.dictionary.len() + found.nodes.len();
         let tables = 2 * all.size() + 80 * (all.stretches() + found.numbered.indexed()) + 200 * names;
-        self.context.afford((found.bytes + tables) as f64, "the table")
+        // A table that is hopeless even if its cells lie half as densely as so far is not read on.
+        let foreseen = share.filter(|_| found.bytes > SAMPLE_BYTES).map_or(0.0, |it| found.bytes as f64 / it / 2.0);
+        self.context.afford(foreseen.max((found.bytes + tables) as f64), "the table")
     }
 }
 

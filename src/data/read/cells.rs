@@ -1,5 +1,8 @@
 //! Moves the cells of a table from the blocks in which they were read to their places, column after column.
 
+use std::sync::atomic::AtomicU16;
+use std::sync::atomic::Ordering::Relaxed;
+
 use indexmap::IndexSet;
 use itertools::izip;
 use rayon::prelude::*;
@@ -23,10 +26,29 @@ pub struct Piece {
     pub lines: (u64, u64),
 }
 
+/// A cell's offset in its piece, its column and row, and its code.
+type Target = (usize, usize, usize, Code);
+
 impl Piece {
     /// The memory that it takes.
     pub fn size(&self) -> usize {
         self.codes.size() + [&self.moments, &self.nodes].map(|it| it.0.size() + it.1.size()).iter().sum::<usize>()
+    }
+
+    /// The cells of a long table, but for those of nodes that have none of the `columns`.
+    fn targets<'a>(&self, timeline: &Timeline, columns: &'a [Option<usize>]) -> impl Iterator<Item = Target> + use<'a> {
+        let [codes, mut moments, mut nodes] = [&self.codes, &self.moments.0, &self.nodes.0].map(|packed| {
+            let mut numbers = vec![0; self.rows];
+            packed.unpack(0, &mut numbers, u32::from);
+            numbers
+        });
+        self.moments.1.apply(&mut moments);
+        self.nodes.1.apply(&mut nodes);
+        if let Some(rows) = &timeline.rows {
+            moments.iter_mut().for_each(|moment| *moment = rows[*moment as usize]);
+        }
+        izip!(0.., nodes, moments, codes)
+            .filter_map(|(offset, node, row, code)| Some((offset, columns[node as usize]?, row as usize, code as Code)))
     }
 
     /// The line of the cell at `offset`; where blank lines or line breaks in cells hide that, the lines of the piece.
@@ -75,26 +97,22 @@ pub fn long(
 ) -> Result<Vec<Code>> {
     let rows = timeline.len();
     let mut cells = vec![MISSING; rows * nodes.len()];
-    let [mut codes, mut moments, mut named] = [const { Vec::new() }; 3];
-    for piece in pieces {
-        [&mut codes, &mut moments, &mut named].into_iter().for_each(|numbers| numbers.resize(piece.rows, 0));
-        piece.codes.unpack(0, &mut codes, u32::from);
-        piece.moments.0.unpack(0, &mut moments, u32::from);
-        piece.nodes.0.unpack(0, &mut named, u32::from);
-        piece.moments.1.apply(&mut moments);
-        piece.nodes.1.apply(&mut named);
-        if let Some(rows) = &timeline.rows {
-            moments.iter_mut().for_each(|moment| *moment = rows[*moment as usize]);
-        }
-        for (offset, &code, &row, &node) in izip!(0.., &codes, &moments, &named) {
-            let Some(column) = columns[node as usize] else { continue };
-            if std::mem::replace(&mut cells[column * rows + row as usize], code as Code) != MISSING {
-                let message = format!("node {:?} has two rows for {}", nodes[column], timeline.describe(row as usize));
-                return Err(Error::input(message)
-                    .at(format!("{origin}:{}", piece.line(offset)))
-                    .help("remove one, or tell them apart with --run-column; where clocks go back, write offsets"));
-            }
-        }
+    let targets = |piece: &Piece| piece.targets(timeline, columns);
+    let places = AtomicU16::from_mut_slice(&mut cells);
+    let place = |piece| {
+        let put = |(_, column, row, code): Target| places[column * rows + row].store(code, Relaxed);
+        targets(piece).map(put).count()
+    };
+    let placed: usize = pieces.par_iter().map(place).sum();
+    let filled = |cells: &[Code]| cells.iter().map(|&cell| u32::from(cell != MISSING)).sum::<u32>() as usize;
+    if placed == cells.par_chunks(1 << 16).map(filled).sum::<usize>() {
+        return Ok(cells);
     }
-    Ok(cells)
+    let mut all = pieces.iter().flat_map(|piece| targets(piece).map(move |target| (piece, target)));
+    let (piece, (offset, column, row, _)) = all
+        .find(|(_, (_, column, row, _))| std::mem::replace(&mut cells[column * rows + row], MISSING) == MISSING)
+        .expect("some cell was filled twice");
+    Err(Error::input(format!("node {:?} has two rows for {}", nodes[column], timeline.describe(row)))
+        .at(format!("{origin}:{}", piece.line(offset)))
+        .help("remove one, or tell them apart with --run-column; where clocks go back, write offsets"))
 }

@@ -52,9 +52,8 @@ fn read(table: &Table, model: Option<&Model>, options: &TableOptions, context: &
     let mut found = Found::new(options);
     // With nothing else to say where a row belongs, a row of empty cells is a step that was not observed.
     let body = body.keeping_blank_rows(reader.layout.run.is_none() && reader.layout.time.is_none());
-    let (part, merge) =
-        (|found: &_, rows: &Rows| reader.part(found, rows), |found: &mut _, part| reader.merge(found, part));
-    body.scan(&reader.header, &mut found, context, part, merge)?;
+    let part = |found: &_, rows: &Rows| reader.part(found, rows);
+    body.scan(&reader.header, &mut found, context, part, |found, part, share| reader.merge(found, part, share))?;
     reader.finish(found)
 }
 

@@ -3,6 +3,7 @@
 use super::{Cell, name_in};
 use crate::data::time::clock;
 use crate::error::{Error, Result, suggestion};
+use crate::model::summary::counted;
 
 /// The names of a table's columns.
 pub(in crate::data) struct Header {
@@ -146,7 +147,8 @@ impl Header {
         } else {
             return Ok(());
         };
-        let message = format!("this row has {cells} cells, and the header names {reach} columns");
+        let message =
+            format!("this row has {}, and the header names {}", counted(cells, "cell"), counted(reach, "column"));
         Err(Error::input(message).at(self.at_line(line)).help(remedy))
     }
 }

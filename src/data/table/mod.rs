@@ -122,14 +122,15 @@ impl Body {
         Self { keep_blank, ..self }
     }
 
-    /// Reads all rows: `read` turns blocks into parts in parallel, and `merge` takes the parts in order.
+    /// Reads all rows: `read` turns blocks into parts in parallel, and `merge` takes the parts in order,
+    /// each with the share of the table that is read by then, if that is known.
     pub fn scan<S: Sync, P: Send>(
         self,
         header: &Header,
         state: &mut S,
         context: &Context,
         read: impl Fn(&S, &Rows) -> Result<P> + Sync,
-        mut merge: impl FnMut(&mut S, P) -> Result<()>,
+        mut merge: impl FnMut(&mut S, P, Option<f64>) -> Result<()>,
     ) -> Result<()> {
         let mut blocks = self.blocks.take_while_inclusive(Result::is_ok).enumerate();
         // Small at first: a table of one block starts no thread, and later blocks find their names known.
@@ -147,7 +148,7 @@ impl Body {
             let (is_last, mut share) = (parts.len() < round, None);
             for (_, part) in parts {
                 let (part, so_far) = part?;
-                merge(state, part)?;
+                merge(state, part, so_far)?;
                 share = so_far;
             }
             if is_last {
@@ -155,7 +156,9 @@ impl Body {
             }
             context.progress("reading", share.map_or(0, |share| (share * 1e3) as u64), share.map_or(0, |_| 1000))?;
             if share != Some(1.0) {
-                round = (2 * round).min(8 * rayon::current_num_threads());
+                // Threads wait for each other after a round, so rounds go on growing, but slowly.
+                let threads = rayon::current_num_threads();
+                round = if round < 4 * threads { 2 * round } else { (round + round / 4).min(32 * threads) };
             }
         }
     }

@@ -147,8 +147,15 @@ fn decode(reader: &mut ColumnReader, column: &ColumnDescriptor, rows: usize) -> 
         }
         (ColumnReader::ByteArrayColumnReader(reader), None) => {
             let mut labels = IndexSet::with_hasher(FxBuildHasher);
+            // All values are alive at once, so two that lie in one place are equal, as those from a dictionary do.
+            let mut recent = [(std::ptr::null::<u8>(), 0, 0); 251];
             let codes = cells(reader, wanted, -1, |it| {
-                labels.get_index_of(it.data()).unwrap_or_else(|| labels.insert_full(it.data().to_vec()).0) as i32
+                let (text, slot) = (it.data(), &mut recent[it.data().as_ptr().addr() % 251]);
+                if (slot.0, slot.1) != (text.as_ptr(), text.len()) {
+                    let code = labels.get_index_of(text).unwrap_or_else(|| labels.insert_full(text.to_vec()).0);
+                    *slot = (text.as_ptr(), text.len(), code as i32);
+                }
+                slot.2
             })?;
             let labels = labels.into_iter().map(|it| String::from_utf8(it).map_err(|fault| fault.utf8_error()));
             Values::Labels { codes, labels: labels.collect::<Result<_, _>>()? }

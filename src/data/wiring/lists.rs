@@ -63,7 +63,7 @@ impl NodeList {
             }
             Ok([nodes.finish(), templates.finish()])
         };
-        body.scan(&header, &mut list, context, read, |list, [nodes, templates]| {
+        body.scan(&header, &mut list, context, read, |list, [nodes, templates], _| {
             let (node, template) =
                 (list.nodes.spellings.absorb(&nodes.1), list.templates.spellings.absorb(&templates.1));
             list.rows.extend(nodes.0.into_iter().zip(templates.0).map(|(a, b)| (node.of(a), template.of(b))));
@@ -95,7 +95,7 @@ impl EdgeList {
             }
             Ok(coder.finish())
         };
-        body.scan(&header, &mut list, context, read, |list, (codes, fresh)| {
+        body.scan(&header, &mut list, context, read, |list, (codes, fresh), _| {
             let code = list.nodes.spellings.absorb(&fresh);
             list.rows.extend(codes.as_chunks().0.iter().map(|pair| pair.map(|own| code.of(own))));
             list.nodes.afford(2 * list.rows.len(), context)

@@ -8,6 +8,7 @@ use super::Mentions;
 use super::values::{File, Value};
 use crate::error::{Error, Result};
 use crate::limits;
+use crate::model::summary::counted;
 use crate::model::{Aggregate, Next, Row, State, StateId, Symbol, Symbols, Template};
 use crate::syntax::{Span, normalised};
 
@@ -157,7 +158,7 @@ impl<'a> Reader<'a> {
             && !parts.is_empty()
             && (parts.len() < aggregates + shared || (aggregates > 0 && parts.len() > aggregates + shared))
         {
-            let message = format!("this input has {} parts", parts.len());
+            let message = format!("this input has {}", counted(parts.len(), "part"));
             let remedy =
                 format!("the template has {aggregates} aggregates and {shared} shared nodes: name a value for each");
             return Err(file.fault(message, on.span()).help(remedy));

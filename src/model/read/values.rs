@@ -33,8 +33,15 @@ impl<'a> File<'a> {
         self.afford(TREE_BYTES * piece.len() as f64, context)?;
         let file = Self { start: piece.start, ..self };
         let root = DeTable::parse(&self.text[piece]).map_err(|fault| {
-            file.fault(format!("this is not valid TOML: {}", fault.message()), fault.span().unwrap_or(0..0))
-                .help("a model file is TOML: put text, and names with spaces or accents, in double quotes")
+            let span = fault.span().unwrap_or(0..0);
+            let remedy = match self.text.get(file.start + span.start..) {
+                Some(rest) if rest.chars().take(span.len().max(1)).any(|it| it == '\u{a0}') => {
+                    "type a plain space in place of the no-break space here"
+                }
+                _ if self.text.contains('\r') && !self.text.contains('\n') => "save it with Unix or Windows line ends",
+                _ => "a model file is TOML: put text, and names with spaces or accents, in double quotes",
+            };
+            file.fault(format!("this is not valid TOML: {}", fault.message()), span).help(remedy)
         })?;
         Ok((file, root.into_inner()))
     }
