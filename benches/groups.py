@@ -63,6 +63,7 @@ def unbounded(bench: Bench) -> None:
             Case("epidemic", people, f"P=? [ F p{people}=ill ]"),
             Case("herman", processes, 'T=? [ F "stable" ]', "hybrid"),
             Case("ring", stations, "S=? [ s1=rain ]"),
+            Case("ring", stations - 1, f"P=? [ (G F count(rain)>={stations - 1}) & (s1=dry U s2=rain) ]"),
             Case("trapped", nodes, "Pmax=? [ F count(won)>=4 ]", choices=True),
             Case("trapped", nodes, "Pmin=? [ count(lost)<=2 U count(won)>=3 ]", choices=True),
         ]

@@ -90,8 +90,9 @@ impl Task {
                 self.write(|path| Picture::of_forecast(&forecast).save(path))
             }
             "influence" => {
-                let output = self.option("output").unwrap_or_default();
-                let options = InfluenceOptions { output, steps: steps("1:5")?, seed, ..Default::default() };
+                let (output, engine) =
+                    (self.option("output").unwrap_or_default(), self.option("engine").unwrap_or_default());
+                let options = InfluenceOptions { output, engine, steps: steps("1:5")?, seed, ..Default::default() };
                 let influence = ioanet::influence(&model, &options, context)?;
                 self.write(|path| Picture::of_influence(&influence).save(path))
             }

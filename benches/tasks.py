@@ -115,6 +115,11 @@ def checking(bench: Bench) -> Tasks:
         20,
         lambda n: Task("influence", [bench.model("ring", n)], {"output": "rain"}, "plot.svg"),
     )
+    yield (
+        "`influence`, simulated: nodes",
+        100,
+        lambda n: Task("influence", [bench.model("social", n)], {"output": "share", "engine": "simulate"}),
+    )
 
 
 def showing(bench: Bench) -> Tasks:

@@ -14,7 +14,7 @@ mod table;
 mod tape;
 mod write;
 
-pub use batch::Batch;
+pub use batch::{Altered, Batch, Ripple};
 pub use lanes::{LANES, Lanes, count_lanes, each_lane, first_lanes};
 pub use probes::{Probes, Readings};
 pub use program::Program;

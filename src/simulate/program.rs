@@ -158,8 +158,9 @@ impl Program {
         Some(first + table.outputs.get_index_of(&output)? as u32 * table.instances)
     }
 
-    pub(super) fn unit(&self, node: NodeId) -> &Unit {
-        &self.units[self.places[node.index()].expect("the node is in the cone")[0] as usize]
+    /// The unit of `node`, if that is in the cone.
+    pub(super) fn find(&self, node: NodeId) -> Option<&Unit> {
+        Some(&self.units[self.places[node.index()]?[0] as usize])
     }
 
     /// Builds the tables and gives each node its planes.

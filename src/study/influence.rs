@@ -6,9 +6,10 @@
 use std::fmt;
 use std::sync::Arc;
 
+use indexmap::IndexMap;
 use itertools::Itertools;
 use rayon::prelude::*;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::{FxBuildHasher, FxHashMap};
 use serde::Serialize;
 
 use super::bounded::{Bounded, evidence, grid};
@@ -88,6 +89,8 @@ pub(super) struct Source {
     is_narrowed: bool,
     /// The targets within its reach, in order, each with its distance.
     pub reach: Vec<(NodeId, u32)>,
+    /// The number of all nodes within its reach.
+    pub spread: usize,
 }
 
 pub(super) struct Job<'a> {
@@ -97,6 +100,8 @@ pub(super) struct Job<'a> {
     pub output: Symbol,
     pub steps: Vec<u32>,
     pub sources: Vec<Source>,
+    /// For each node, those that read it.
+    readers: Vec<Vec<NodeId>>,
 }
 
 /// For each pair of nodes: the probability that the target shows the output some steps on, given that the source
@@ -109,7 +114,9 @@ pub fn influence(model: &Model, options: &InfluenceOptions, context: &Context) -
     let targets = chosen(model, &options.targets, output).map_err(|error| error.at("--target"))?;
     let sources = chosen(model, &options.sources, output).map_err(|error| error.at("--source"))?;
     let sources = sources.into_iter().filter_map(|node| Source::new(model, &options.start, node, output)).collect();
-    let mut job = Job { model, options, context, output, steps, sources };
+    let mut readers = vec![Vec::new(); model.network.len()];
+    model.network.ids().for_each(|node| model.reads(node).for_each(|read| readers[read.index()].push(node)));
+    let mut job = Job { model, options, context, output, steps, sources, readers };
     job.find_reach(&targets)?;
     let changes = choose(options.engine, Ok(()), |budget| job.exactly(budget), || paired::simulate(&job), context)?;
     Ok(job.named(&targets, changes))
@@ -156,33 +163,29 @@ impl Source {
             let sum: f64 = with.iter().map(|(_, p)| p).sum();
             with.into_iter().map(|(local, p)| (local, p / sum)).collect()
         };
-        Some(Self { node, altered, is_reversed, is_narrowed, reach: Vec::new() })
+        Some(Self { node, altered, is_reversed, is_narrowed, reach: Vec::new(), spread: 0 })
     }
 }
 
 impl Job<'_> {
-    /// Searches outward from each source for the targets within its reach.
+    /// The nodes that news from `node` can reach within so many `steps`, with their distances, nearest first.
+    pub fn spread(&self, node: NodeId, steps: u32) -> IndexMap<NodeId, u32, FxBuildHasher> {
+        let (mut distances, mut done) = (IndexMap::from_iter([(node, 0)]), 0);
+        while let Some((node, &distance)) = distances.get_index(done).filter(|it| *it.1 < steps) {
+            self.readers[node.index()].iter().for_each(|&reader| _ = distances.entry(reader).or_insert(distance + 1));
+            done += 1;
+        }
+        distances
+    }
+
+    /// Finds the targets within reach of each source.
     fn find_reach(&mut self, targets: &[NodeId]) -> Result<()> {
-        let model = self.model;
-        let mut readers = vec![Vec::new(); model.network.len()];
-        model.network.ids().for_each(|node| model.reads(node).for_each(|read| readers[read.index()].push(node)));
         let mut pairs = 0;
-        for source in &mut self.sources {
-            let (mut seen, mut frontier) = (FxHashSet::from_iter([source.node]), vec![source.node]);
-            for distance in 0..=self.steps[self.steps.len() - 1] {
-                let asked = frontier.iter().filter(|node| targets.binary_search(node).is_ok());
-                source.reach.extend(asked.map(|&node| (node, distance)));
-                frontier = frontier
-                    .iter()
-                    .flat_map(|it| &readers[it.index()])
-                    .copied()
-                    .filter(|&it| seen.insert(it))
-                    .collect();
-                if frontier.is_empty() {
-                    break;
-                }
-            }
-            source.reach.sort_unstable();
+        for at in 0..self.sources.len() {
+            let distances = self.spread(self.sources[at].node, self.steps[self.steps.len() - 1]);
+            let source = &mut self.sources[at];
+            source.spread = distances.len();
+            source.reach = distances.into_iter().filter(|it| targets.binary_search(&it.0).is_ok()).sorted().collect();
             pairs += source.reach.len();
             if pairs * self.steps.len() > limits::INFLUENCES {
                 return Err(Error::limit(format!("there are more than the limit of {} values", limits::INFLUENCES))

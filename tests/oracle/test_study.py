@@ -63,6 +63,12 @@ def test_simulated_studies_cover_the_exact_ones(ioanet, tmp_path, family, size, 
     assert all(it["value"] - 0.01 <= it["lower"] <= it["upper"] <= it["value"] + 0.01 for it in entries)
 
 
+@pytest.mark.parametrize("seed", range(12))
+def test_simulated_influence_on_one_target_covers_the_exact_one(ioanet, tmp_path, seed):
+    network.save(workloads.mixed(6, seed), path := tmp_path / "model.toml")
+    assert_simulation_covers(ioanet, "influence", path, "--output", "b", "--steps", "0:2:8", "--target", "n2")
+
+
 def test_a_forecast_starts_from_the_last_row(ioanet, tmp_path):
     model = workloads.ring(3)
     network.save(model, tmp_path / "model.toml")

@@ -1,5 +1,6 @@
 use ioanet::data::TableOptions;
-use ioanet::{Context, ErrorKind, Length, Observations, SimulateOptions};
+use ioanet::simulate::{Batch, Program, Ripple, Stream};
+use ioanet::{Context, ErrorKind, Length, Model, Observations, SimulateOptions, Start};
 
 use crate::{social, switches};
 
@@ -40,6 +41,32 @@ fn the_share_of_runs_on_guessed_rows_is_reported() {
     let (model, options) = (switches(1, 0.5, ", seen = 0"), options(20_000, Length::Fixed(4)));
     let made = ioanet::simulate_to(&model, folder.path().join("runs.csv"), &options, &Context::default()).unwrap();
     assert!((made.guessed - 0.75).abs() < 0.012, "{}", made.guessed);
+}
+
+#[test]
+fn a_ripple_is_the_batch_that_its_start_would_give() {
+    let text = std::fs::read_to_string("examples/social/model.toml").unwrap();
+    // A bin that starts past 255 takes the nodes out of the byte lanes.
+    let wide = text.replace("3 <= many", "300 <= many");
+    assert_ne!(text, wide);
+    for model in [text, wide].map(|text| text.parse::<Model>().unwrap()) {
+        let (mut start, context, source) = (Start::default(), Context::default(), model.network.named("u1").unwrap());
+        let program = Program::whole(&model, &start, &context).unwrap();
+        start.amend(&model, "u1=share").unwrap();
+        let other = Program::whole(&model, &start, &context).unwrap();
+        let nodes = model.network.ids().map(|node| (node, u32::from(node != source)..=30));
+        let ripple = Ripple::new(&program, &start.of(&model, source), nodes);
+        let ([mut given, mut plain, mut whole], mut altered) =
+            ([&program, &program, &other].map(Batch::new), ripple.room());
+        [&mut given, &mut plain, &mut whole].into_iter().for_each(|batch| batch.restart(Stream::new(3), u64::MAX));
+        given.restart_ripple(&ripple, &mut altered);
+        for _ in 0..30 {
+            given.advance_ripple(&ripple, &mut altered);
+            [&mut given, &mut plain, &mut whole].into_iter().for_each(Batch::advance);
+            assert!(ripple.planes().iter().map(|&plane| &whole.planes()[plane as usize]).eq(altered.planes()));
+            assert!(given.planes() == plain.planes() && given.planes() != whole.planes());
+        }
+    }
 }
 
 #[test]

@@ -163,6 +163,8 @@ impl<'a> Fuser<'a> {
             start.push((locals.insert_full(Local { state: local.state, totals: totals.collect() }).0 as u32, p));
         }
 
+        let work = 200.0 + (inputs * (30 + 16 * ports.len())) as f64;
+        self.resources.budget.foresee(work * template.states.len().min(2) as f64)?;
         // Breadth first, so that states past the last step that matters are never expanded.
         let (mut table, mut moves, mut known) = (Vec::new(), Moves::default(), FxHashMap::default());
         let (mut depth, mut next_depth_at, mut state) = (0, locals.len(), 0);
@@ -170,7 +172,7 @@ impl<'a> Fuser<'a> {
             if state == next_depth_at {
                 (depth, next_depth_at) = (depth + 1, locals.len());
             }
-            self.resources.spend(200.0 + 30.0 * inputs as f64)?;
+            self.resources.spend(work)?;
             self.resources.afford((4 * (table.len() + inputs) + 200 * (moves.all.len() + state)) as f64)?;
             for input in 0..inputs {
                 let (heard, totals) = hear(&meanings, input, &local, &lookup);

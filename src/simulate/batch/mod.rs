@@ -3,12 +3,15 @@
 //! Invariant: `planes` holds the outputs of the current step for every node that still matters. A step reads only
 //! those and writes `next_planes`, so all nodes move at once. Cost: a few instructions for each node and edge.
 
+mod ripple;
+
 use fearless_simd::{Level, dispatch, mask8x64, prelude::*, u8x64};
 use fearless_simd_macros::simd;
+pub use ripple::{Altered, Ripple};
 
 use super::lanes::{Bytes, LANES, Lanes, count_bytes, count_into, each_lane, picked};
 use super::program::{Program, Unit};
-use super::stream::Stream;
+use super::stream::{Lottery, Stream};
 use super::table::{ByteTable, Table};
 use super::tape::{self, Tape};
 use crate::Context;
@@ -62,18 +65,22 @@ impl<'a> Batch<'a> {
         (self.stream, self.step, self.live, self.guessed) = (stream, 0, live, 0);
         self.cells_used = 0;
         let program = self.program;
-        for unit in &program.units {
-            let (start, dice) = (&program.starts[unit.start as usize], self.dice(unit));
-            match start.outcomes() {
-                [(_, certain)] => self.fill(unit, certain),
-                outcomes if outcomes.len() <= 8 && !unit.wide && unit.slots == 1 && self.tape.cells.is_empty() => {
-                    let states = &mut self.narrow[unit.slot as usize];
-                    dispatch!(self.level, simd => start_narrow(simd, outcomes, dice.0, states));
-                }
-                _ => each_lane(live).for_each(|lane| self.set(unit, lane, start.pick(self.word(dice, lane)))),
+        program.units.iter().for_each(|unit| self.begin(unit, &program.starts[unit.start as usize]));
+        dispatch!(self.level, simd => publish(simd, self, &program.units));
+    }
+
+    /// Draws the first state of `unit`.
+    #[inline]
+    fn begin(&mut self, unit: &Unit, start: &Lottery<Local>) {
+        let dice = self.dice(unit);
+        match start.outcomes() {
+            [(_, certain)] => self.fill(unit, certain),
+            outcomes if outcomes.len() <= 8 && !unit.wide && unit.slots == 1 && self.tape.cells.is_empty() => {
+                let states = &mut self.narrow[unit.slot as usize];
+                dispatch!(self.level, simd => start_narrow(simd, outcomes, dice.0, states));
             }
+            _ => each_lane(self.live).for_each(|lane| self.set(unit, lane, start.pick(self.word(dice, lane)))),
         }
-        dispatch!(self.level, simd => publish(simd, self));
     }
 
     /// Moves every run one step on.
@@ -120,7 +127,7 @@ impl<'a> Batch<'a> {
     /// Calls `visit` with each of `lanes` and the state of `node` there.
     #[inline]
     pub fn each_state(&self, node: NodeId, lanes: Lanes, mut visit: impl FnMut(usize, StateId)) {
-        let unit = self.program.unit(node);
+        let unit = self.program.find(node).expect("the node is in the cone");
         each_lane(lanes).for_each(|lane| visit(lane, StateId(self.get(unit.wide, unit.slot, lane))));
     }
 
@@ -203,12 +210,17 @@ fn advance<S: Simd>(simd: S, batch: &mut Batch) {
             warm(program, units, &batch.planes);
         }
         for unit in units {
-            let table = &program.tables[unit.table as usize];
-            match &table.bytes {
-                Some(bytes) if !unit.wide => advance_narrow(simd, batch, unit, table, bytes),
-                _ => advance_wide(simd, batch, unit, table),
-            }
+            advance_unit(simd, batch, unit);
         }
+    }
+}
+
+#[inline(always)]
+fn advance_unit<S: Simd>(simd: S, batch: &mut Batch, unit: &Unit) {
+    let table = &batch.program.tables[unit.table as usize];
+    match &table.bytes {
+        Some(bytes) if !unit.wide => advance_narrow(simd, batch, unit, table, bytes),
+        _ => advance_wide(simd, batch, unit, table),
     }
 }
 
@@ -285,10 +297,10 @@ fn advance_wide<S: Simd>(simd: S, batch: &mut Batch, unit: &Unit, table: &Table)
     publish_wide(&batch.wide[slot], batch.live, unit, table, &mut batch.next_planes);
 }
 
-/// Sets the current planes from the states.
+/// Sets the current planes of `units` from their states.
 #[simd]
-fn publish<S: Simd>(simd: S, batch: &mut Batch) {
-    for unit in &batch.program.units {
+fn publish<S: Simd>(simd: S, batch: &mut Batch, units: &[Unit]) {
+    for unit in units {
         let (table, slot) = (&batch.program.tables[unit.table as usize], unit.slot as usize);
         match &table.bytes {
             Some(bytes) if !unit.wide => {
