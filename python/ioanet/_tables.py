@@ -25,6 +25,8 @@ Nodes: TypeAlias = "Table | Sequence[Any]"
 Column: TypeAlias = tuple[str, str, Any, list[str]]
 #: A path; or a name for errors, and columns.
 Native: TypeAlias = Path | tuple[str, list[Column]]
+#: Categorical types with their labels, by their identity. Holding a type keeps that its own.
+Known: TypeAlias = dict[int, tuple[Any, list[str]]]
 
 MISSING_INTEGER = -(2**63)
 
@@ -71,15 +73,23 @@ def _listed(table: Any, name: str, headers: list[str]) -> Native | None:
 def _columns(table: Any) -> list[Column]:
     if type(table).__module__.startswith("polars"):
         return [_from_polars(series) for series in table.lazy().collect()]
+    import numpy as np
     import pandas as pd
 
     frame = pd.DataFrame(table)
     levels = [name for name in frame.index.names if name is not None and name not in frame.columns]
-    columns = [(name, frame.index.get_level_values(str(name))) for name in levels]
-    return [_from_pandas(str(name), values) for name, values in [*columns, *frame.items()]]
+    columns = [_from_pandas(str(name), frame.index.get_level_values(str(name)), {}) for name in levels]
+    # A table may have 100,000 columns, so what they have in common is done once.
+    dtypes, known = list(frame.dtypes), Known()
+    is_plain = [isinstance(dtype, np.dtype) and dtype.str == "<f8" for dtype in dtypes]
+    numbers = iter(frame.iloc[:, is_plain].to_numpy().T)
+    others = iter((frame.iloc[:, np.logical_not(is_plain)] if any(is_plain) else frame).items())
+    for name, plain in zip(map(str, frame.columns), is_plain, strict=True):
+        columns.append((name, "numbers", next(numbers), []) if plain else _from_pandas(name, next(others)[1], known))
+    return columns
 
 
-def _from_pandas(name: str, values: Any) -> Column:
+def _from_pandas(name: str, values: Any, known: Known) -> Column:
     import numpy as np
     import pandas as pd
 
@@ -92,10 +102,16 @@ def _from_pandas(name: str, values: Any) -> Column:
     if isinstance(dtype, np.dtype) and dtype.kind == "M":
         return name, "instants", values.to_numpy("datetime64[us]").view(np.int64), []
     # The rest goes as the text that a file would hold: a 32-bit 0.1 is then 0.1, and a time keeps its offset.
+    if isinstance(dtype, pd.CategoricalDtype) and len(dtype.categories) <= len(values):
+        if id(dtype) not in known:
+            known[id(dtype)] = dtype, _spelled(dtype.categories)
+        return name, "labels", values.array.codes.astype(np.int32), known[id(dtype)][1]
     codes, labels = pd.factorize(values)
-    if isinstance(labels, pd.PeriodIndex):
-        labels = labels.to_timestamp()
-    return name, "labels", codes.astype(np.int32), [str(label) for label in labels.array]
+    return name, "labels", codes.astype(np.int32), _spelled(labels)
+
+
+def _spelled(labels: Any) -> list[str]:
+    return [str(label) for label in (labels.to_timestamp() if labels.dtype.name.startswith("period") else labels).array]
 
 
 def _from_polars(series: polars.Series) -> Column:

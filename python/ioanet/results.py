@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import html
 from collections.abc import Iterator
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
@@ -108,7 +108,7 @@ class Answer:
 
     @classmethod
     def _of(cls, data: dict[str, Any]) -> Answer:
-        given = {field.name: data[field.name] for field in fields(cls) if field.name in data}
+        given = {name: value for name, value in data.items() if name in cls.__dataclass_fields__}
         given |= {key: float("nan" if data[key] is None else data[key]) for key in ("value", "lower", "upper")}
         if "data_interval" in data:
             given["data_interval"] = tuple(map(float, data["data_interval"]))
@@ -166,12 +166,27 @@ class Checked(Drawn):
         return _frame([row(answer) for answer in self])
 
 
-class Forecast(Drawn):
-    """The result of `forecast`."""
+class Study(Drawn):
+    """A result with an entry for each node and step."""
+
+    @cached_property
+    def _columns(self) -> list[tuple[str, str, bytes, list[str] | None]]:
+        return self._outcome.columns()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return super().__getstate__() | {"_columns": self._columns}
 
     def to_frame(self) -> pandas.DataFrame:
-        """The probability of each node's each output, at each step."""
-        return _frame(self._data["forecast"])
+        """One row for each entry."""
+        import numpy as np
+        import pandas as pd
+
+        columns = ((name, np.frombuffer(values, kind), labels) for name, kind, values, labels in self._columns)
+        return _frame({name: it if labels is None else pd.Index(labels).take(it) for name, it, labels in columns})
+
+
+class Forecast(Study):
+    """The result of `forecast`: the probability of each node's each output, at each step."""
 
     @property
     def counts(self) -> pandas.DataFrame:
@@ -179,12 +194,8 @@ class Forecast(Drawn):
         return _frame(self._data["counts"])
 
 
-class Influence(Drawn):
-    """The result of `influence`."""
-
-    def to_frame(self) -> pandas.DataFrame:
-        """One row for each source, target and step."""
-        return _frame(self._data["influence"])
+class Influence(Study):
+    """The result of `influence`: an entry for each source, target and step."""
 
 
 class Score(Result):

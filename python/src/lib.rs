@@ -3,6 +3,7 @@
 //! Each takes a job, which holds the resources, and a dictionary of options.
 
 mod calls;
+mod frames;
 mod inputs;
 mod job;
 mod objects;

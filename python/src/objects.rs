@@ -1,11 +1,14 @@
 //! The library's models, results and pictures, as Python holds them.
 
+use std::any::Any;
 use std::fmt::Display;
 use std::path::PathBuf;
 
+use ioanet::{Forecast, Influence};
 use pyo3::prelude::*;
 use serde::Serialize;
 
+use crate::frames::{self, Column};
 use crate::inputs::{reading, wiring};
 use crate::job::{exception, run};
 
@@ -99,7 +102,7 @@ impl Picture {
 }
 
 /// What any result can be turned into.
-trait Views: Send + Sync {
+trait Views: Any + Send + Sync {
     fn text(&self) -> String;
     fn data<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>>;
     fn picture(&self) -> Option<ioanet::Picture>;
@@ -107,7 +110,7 @@ trait Views: Send + Sync {
 
 type Draw<T> = Option<fn(&T) -> ioanet::Picture>;
 
-impl<T: Display + Serialize + Send + Sync> Views for (T, Draw<T>) {
+impl<T: Display + Serialize + Send + Sync + 'static> Views for (T, Draw<T>) {
     fn text(&self) -> String {
         self.0.to_string().trim_end().into()
     }
@@ -139,6 +142,15 @@ impl Outcome {
 
     fn data<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
         self.0.data(py)
+    }
+
+    /// The entries of a forecast or an influence.
+    fn columns(&self, py: Python) -> Option<Vec<Column<'_>>> {
+        py.detach(|| {
+            let result: &dyn Any = &*self.0;
+            let forecast = result.downcast_ref::<(Forecast, Draw<Forecast>)>().map(|it| frames::of_forecast(&it.0));
+            forecast.or(result.downcast_ref::<(Influence, Draw<Influence>)>().map(|it| frames::of_influence(&it.0)))
+        })
     }
 
     fn picture(&self, py: Python) -> Option<Picture> {

@@ -77,6 +77,8 @@ def test_every_kind_of_table_teaches_the_same(tmp_path, days):
         wide,
         days.astype("float32"),
         days.astype("Float64"),
+        days.astype("category"),
+        days.astype({days.columns[3]: pd.CategoricalDtype([9, 3.6, 0.1])}),
         days.to_period("D"),
         days.tz_localize("America/Fortaleza"),
         wide.melt("time", var_name="node", value_name="output"),
@@ -173,6 +175,13 @@ def test_the_documented_examples_run(tmp_path, monkeypatch, days):
         if example := re.search(r"```python\n(.*?)```", page.read_text(), re.DOTALL):
             exec(example[1], {})  # noqa: S102
     assert "<svg" in next(tmp_path.glob("*.svg")).read_text()
+
+
+def test_the_frame_of_a_study_holds_its_entries():
+    influence = package.influence(RAINFALL, "rain", engine="simulate")
+    for key, result in [("forecast", package.forecast(RAINFALL)), ("influence", influence)]:
+        for copy in (result, pickle.loads(pickle.dumps(result))):
+            pd.testing.assert_frame_equal(copy.to_frame(), pd.DataFrame(result.to_dict()[key]))
 
 
 def test_the_notebook_runs(tmp_path):
