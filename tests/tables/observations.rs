@@ -181,6 +181,13 @@ fn a_large_table_reads_the_same_on_any_number_of_threads() {
 }
 
 #[test]
+fn line_ends_may_be_mixed() {
+    let text = "time,a\n1,x\r2,y\r3,x\r4,y\r5,x\n";
+    assert_reads(text, &TableOptions::default(), "a: x y x y x");
+    assert_says(read(format!("{text}5,y\n"), &TableOptions::default()), &[":3", "line 2"]);
+}
+
+#[test]
 fn names_of_every_length_stay_apart() {
     let names =
         (1..20).flat_map(|length| (0..length).map(move |at| "a".repeat(at) + "b" + &"a".repeat(length - at - 1)));

@@ -65,8 +65,8 @@ impl<T: Copy + PartialEq> Changes<T> {
 pub struct Sequence {
     pub(super) runs: Changes<u32>,
     pub(super) units: Changes<Unit>,
-    /// What a position's line exceeds the position by.
-    leads: Changes<u64>,
+    /// What a position's line exceeds the position by. A lone carriage return ends a row, but no line.
+    leads: Changes<i64>,
     /// None, in a table without times.
     pub(super) values: Vec<i64>,
     length: usize,
@@ -75,7 +75,7 @@ pub struct Sequence {
 impl Sequence {
     /// So many rows. Either of `runs` and `stamps` is empty if the table has no such column.
     pub fn new(length: usize, runs: &[u32], stamps: &[Stamp], line: impl Fn(usize) -> u64) -> Self {
-        let lead = |at| line(at) - at as u64;
+        let lead = |at| line(at) as i64 - at as i64;
         let is_even = length == 0 || lead(0) == lead(length - 1);
         Self {
             runs: Changes::of(if runs.is_empty() && length > 0 { &[0] } else { runs }, |_, &run| run),
@@ -104,7 +104,7 @@ impl Sequence {
     pub(super) fn push(&mut self, (run, (unit, value)): Moment, line: u64) {
         self.runs.set(self.length, run);
         self.units.set(self.length, unit);
-        self.leads.set(self.length, line - self.length as u64);
+        self.leads.set(self.length, line as i64 - self.length as i64);
         self.values.push(value);
         self.length += 1;
     }
@@ -113,7 +113,7 @@ impl Sequence {
         let before = self.len();
         later.runs.0.into_iter().for_each(|(at, run)| self.runs.set(before + at as usize, run));
         later.units.0.into_iter().for_each(|(at, unit)| self.units.set(before + at as usize, unit));
-        later.leads.0.into_iter().for_each(|(at, lead)| self.leads.set(before + at as usize, lead - before as u64));
+        later.leads.0.into_iter().for_each(|(at, lead)| self.leads.set(before + at as usize, lead - before as i64));
         self.values.extend(later.values);
         self.length += later.length;
     }
@@ -130,7 +130,7 @@ impl Sequence {
     pub fn iter(&self) -> impl Iterator<Item = (Moment, u64)> {
         let Self { runs, units, leads, values, .. } = self;
         itertools::izip!(0.., runs.each(self.len()), units.each(self.len()), values, leads.each(self.len()))
-            .map(|(at, run, unit, &value, lead)| ((run, (unit, value)), at + lead))
+            .map(|(at, run, unit, &value, lead)| ((run, (unit, value)), (at + lead) as u64))
     }
 
     /// Drops all but the first `length`.
@@ -142,6 +142,6 @@ impl Sequence {
     }
 
     pub fn line(&self, position: usize) -> u64 {
-        self.leads.at(position) + position as u64
+        (self.leads.at(position) + position as i64) as u64
     }
 }
