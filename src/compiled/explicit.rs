@@ -16,6 +16,8 @@ use crate::model::{AggregateKind, Local, Model, Next, NodeId, Part, Start, State
 /// A distribution over what one node remembers, by number.
 type Move = SmallVec<(u32, f64), 4>;
 
+type PerNode<T> = SmallVec<T, 16>;
+
 /// States and their probabilities, in the order of the states.
 pub type Distribution = Vec<(u32, f64)>;
 
@@ -44,10 +46,17 @@ impl<'a> Explicit<'a> {
         let first: Vec<Move> = model.network.ids().map(first).collect();
         product.charge(first.iter().map(|it| it.len() as f64).product(), context)?;
         product.initial = product.combine(&first.iter().collect_vec(), context)?;
-        while let Some(state) = product.states.get_index(product.choices.len()).cloned() {
-            let options = model.network.ids().map(|node| product.options(node, &state)).collect_vec();
-            let choices = options.iter().map(|it| it.iter()).multi_cartesian_product();
-            let choices = choices.map(|moves| product.combine(&moves, context)).collect::<Result<_>>()?;
+        let (mut state, mut options) = (Vec::new(), Vec::new());
+        while let Some(next) = product.states.get_index(product.choices.len()) {
+            next[..].clone_into(&mut state);
+            options.clear();
+            options.extend(model.network.ids().map(|node| product.options(node, &state)));
+            let choices = if options.iter().all(|it| it.len() == 1) {
+                [product.combine(&options.iter().flatten().collect::<PerNode<_>>(), context)?].into()
+            } else {
+                let choices = options.iter().map(|it| it.iter()).multi_cartesian_product();
+                choices.map(|moves| product.combine(&moves, context)).collect::<Result<_>>()?
+            };
             product.choices.push(choices);
             context.progress("building the product", product.choices.len() as u64, 0)?;
         }
@@ -106,11 +115,12 @@ impl<'a> Explicit<'a> {
 
     /// The distribution that one independent move of each node leads to.
     fn combine(&mut self, moves: &[&Move], context: &Context) -> Result<Distribution> {
-        let (mut picks, mut state) = (vec![0; moves.len()], moves.iter().map(|it| it[0].0).collect_vec());
-        let random = moves.iter().positions(|it| it.len() > 1).collect_vec();
+        let (mut picks, mut state): (PerNode<usize>, PerNode<u32>) = moves.iter().map(|it| (0, it[0].0)).unzip();
+        let random: PerNode<usize> = moves.iter().positions(|it| it.len() > 1).collect();
+        let (picks, state, random) = (&mut picks[..], &mut state[..], &random[..]);
         let mut distribution = Vec::with_capacity(moves.iter().map(|it| it.len()).product());
         loop {
-            let number = self.states.get_index_of(&state[..]).map_or_else(|| self.reach(&state, context), Ok)?;
+            let number = self.states.get_index_of(&*state).map_or_else(|| self.reach(state, context), Ok)?;
             distribution.push((number as u32, random.iter().map(|&node| moves[node][picks[node]].1).product()));
             let turned = random.iter().any(|&node| {
                 picks[node] = (picks[node] + 1) % moves[node].len();

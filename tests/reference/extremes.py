@@ -133,7 +133,7 @@ PAST = {
 
 # These fill much of the budget before they are refused, so they run under one kind of cap only.
 PAST_AND_LARGE = {
-    "nodes": ("the network", "(echo node; seq 20000001) | ioanet show coins --nodes -"),
+    "nodes": ("the network", "ioanet show coins --nodes a", lambda: "node\n" + "\n".join(map(str, range(20_000_001)))),
     "states": ("budget|limit of 2000000", "ioanet show a", lambda: cycle(2_000_001)),
     "obligations": ("automaton", "ioanet check coins 'P=? [ G<=3000 X^2600 n0=h ]' --engine exact"),
     "automaton": ("automaton", "ioanet check coins 'P=? [ G<=100 (n0=h => X^40 n1=h) ]' --engine exact"),

@@ -5,15 +5,12 @@
 use super::cells::Piece;
 use super::packed::Packed;
 use super::{Reader, outputs};
-use crate::data::table::{Cell, Coder, Dictionary, Fresh, Numbers, Renumbering, Rows};
+use crate::data::table::{Cell, Coder, Dictionary, Fresh, Numbers, Renumbering, Rows, foreseen};
 use crate::data::time::clock::{self, Stamp, Unit};
 use crate::data::time::{Moment, Moments, Numbered, SPELLED, Sequence, Spellings, numbered_run};
 use crate::data::{Code, MISSING, TableOptions};
 use crate::error::{Error, Result};
 use crate::limits;
-
-/// The memory of the cells from which that of the whole table is foreseen.
-const SAMPLE_BYTES: usize = 100_000_000;
 
 /// All that the blocks so far have held.
 #[derive(Default)]
@@ -143,9 +140,7 @@ impl Reader<'_> {
         found.pieces.push(piece);
         let names = found.moments.run_names.len() + found.moments.spellings.dictionary.len() + found.nodes.len();
         let tables = 2 * all.size() + 80 * (all.stretches() + found.numbered.indexed()) + 200 * names;
-        // A table that is hopeless even if its cells lie half as densely as so far is not read on.
-        let foreseen = share.filter(|_| found.bytes > SAMPLE_BYTES).map_or(0.0, |it| found.bytes as f64 / it / 2.0);
-        self.context.afford(foreseen.max((found.bytes + tables) as f64), "the table")
+        self.context.afford(foreseen(found.bytes, share).max((found.bytes + tables) as f64), "the table")
     }
 }
 

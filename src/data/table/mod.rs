@@ -116,6 +116,12 @@ fn open_file(path: &Path, anchor: &str, options: &TableOptions, context: &Contex
     }
 }
 
+/// The least memory that a table will take, if a `share` of it took so many `bytes`: its rest may be half as dense.
+pub(super) fn foreseen(bytes: usize, share: Option<f64>) -> f64 {
+    const SAMPLE_BYTES: usize = 100_000_000;
+    bytes as f64 / share.filter(|_| bytes > SAMPLE_BYTES).map_or(1.0, |share| (2.0 * share).min(1.0))
+}
+
 impl Body {
     /// Whether a row whose cells are all empty is read as any other; by default it is left out.
     pub fn keeping_blank_rows(self, keep_blank: bool) -> Self {

@@ -1,7 +1,7 @@
 //! The tables of nodes and of edges, read into codes.
 
 use crate::context::Context;
-use crate::data::table::{Body, Coder, Dictionary, Header, Rows};
+use crate::data::table::{Body, Coder, Dictionary, Header, Rows, foreseen};
 use crate::data::{Table, TableOptions};
 use crate::error::{Error, Result};
 use crate::limits;
@@ -22,12 +22,13 @@ impl Names {
         format!("{}:{}", self.origin, self.spellings.line(code))
     }
 
-    fn afford(&self, cells: usize, context: &Context) -> Result<()> {
+    /// With the `share` of the table that is read, names are taken to go on coming at the same rate.
+    fn afford(&self, cells: usize, share: Option<f64>, context: &Context) -> Result<()> {
         if self.spellings.len() > limits::NODES {
             let error = Error::limit(format!("the table names more than the limit of {} nodes", limits::NODES));
             return Err(error.at(&self.origin).help("keep the part of the network that the question is about"));
         }
-        context.afford(10.0 * cells as f64 + 170.0 * self.spellings.len() as f64, "the network")
+        context.afford(foreseen(10 * cells + 170 * self.spellings.len(), share), "the network")
     }
 }
 
@@ -63,11 +64,11 @@ impl NodeList {
             }
             Ok([nodes.finish(), templates.finish()])
         };
-        body.scan(&header, &mut list, context, read, |list, [nodes, templates], _| {
+        body.scan(&header, &mut list, context, read, |list, [nodes, templates], share| {
             let (node, template) =
                 (list.nodes.spellings.absorb(&nodes.1), list.templates.spellings.absorb(&templates.1));
             list.rows.extend(nodes.0.into_iter().zip(templates.0).map(|(a, b)| (node.of(a), template.of(b))));
-            list.nodes.afford(list.rows.len(), context)
+            list.nodes.afford(list.rows.len(), share, context)
         })?;
         Ok(list)
     }
@@ -98,7 +99,7 @@ impl EdgeList {
         body.scan(&header, &mut list, context, read, |list, (codes, fresh), _| {
             let code = list.nodes.spellings.absorb(&fresh);
             list.rows.extend(codes.as_chunks().0.iter().map(|pair| pair.map(|own| code.of(own))));
-            list.nodes.afford(2 * list.rows.len(), context)
+            list.nodes.afford(2 * list.rows.len(), None, context)
         })?;
         Ok(list)
     }
