@@ -93,7 +93,7 @@ def simulation(bench: Bench) -> None:
         model, least = bench.model("ring", size), size * 2 // 5
         theirs = measure([sys.executable, REFERENCE / "baseline.py", model, "rain", steps, least, runs])
         baseline = size * steps * runs / theirs.seconds
-        yield ["NumPy baseline", float(theirs.output), runs, cost(theirs), f"{baseline / 1e6:.0f}", 1, ""]
+        yield ["NumPy baseline", f"{float(theirs.output):.4f}", runs, cost(theirs), f"{baseline / 1e6:.0f}", 1, ""]
         text = f"P=? [ X^{steps} count(rain)>={least} ]"
         for options in [[], ["--error", 0.0025, "--threads", 1], ["--error", 0.0025]]:
             result, ours = bench.check(model, text, "--engine", "simulate", *options)
