@@ -58,6 +58,36 @@ fn a_zone_tells_where_the_clocks_change() {
 }
 
 #[test]
+fn the_order_of_the_file_tells_the_repeated_hours_apart() {
+    let zoned = TableOptions { time_zone: Some("Europe/Berlin".into()), ..Default::default() };
+    let times = ["01:00", "01:30", "02:00", "02:30", "02:00", "02:30", "03:00", "03:30"];
+    let wide = |order: &[usize]| {
+        order.iter().fold("time,a,b\n".to_owned(), |text, &at| text + &format!("2021-10-31 {},{at},{at}\n", times[at]))
+    };
+    let long = |order: &[usize], by_node: bool| {
+        let mut cells: Vec<_> = order.iter().flat_map(|&at| ["a", "b"].map(|node| (node, at))).collect();
+        cells.sort_by_key(|cell| by_node.then_some(cell.0));
+        let row = |(node, at): (&str, usize)| format!("2021-10-31 {},{node},{at}\n", times[at]);
+        "time,node,output\n".to_owned() + &cells.into_iter().map(row).collect::<String>()
+    };
+    for (order, expected) in [
+        (&[0, 1, 2, 3, 4, 5, 6, 7][..], "0 1 2 3 4 5 6 7"),
+        (&[7, 6, 5, 4, 3, 2, 1, 0], "0 1 2 3 4 5 6 7"),
+        (&[0, 1, 2, 4, 3, 5, 6, 7], "0 1 2 3 4 5 6 7"),
+        (&[0, 1, 3, 4, 6, 7], "0 1 ? 3 4 ? 6 7"),
+    ] {
+        for text in [wide(order), long(order, false), long(order, true)] {
+            let options = TableOptions { time_step: Some("30 minutes".into()), ..zoned.clone() };
+            assert_reads(text, &options, &format!("a: {expected}; b: {expected}"));
+        }
+    }
+    let shuffled = [4, 0, 7, 2, 6, 5, 1, 3];
+    for text in [wide(&shuffled), long(&shuffled, false)] {
+        assert_says(read(text, &zoned), &["two rows", "sort by time"]);
+    }
+}
+
+#[test]
 fn a_time_off_the_grid_needs_a_step() {
     let text = table(&["0", "2", "4", "5"]);
     assert_says(read(&text, &TableOptions::default()), &["the time 5", ":5", "--time-step"]);

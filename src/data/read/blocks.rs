@@ -30,7 +30,8 @@ pub struct Found {
 
 impl Found {
     pub fn new(options: &TableOptions) -> Self {
-        let moments = Moments { spellings: Spellings::new(options.time_format.as_deref()), ..Moments::default() };
+        let mut moments = Moments::default();
+        moments.spellings = Spellings::new(options.time_format.as_deref());
         Self { moments, numbers: Numbers::new(options.decimal), ..Self::default() }
     }
 }

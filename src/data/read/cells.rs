@@ -6,6 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use indexmap::IndexSet;
 use itertools::izip;
 use rayon::prelude::*;
+use rustc_hash::FxHashMap;
 
 use super::packed::Packed;
 use crate::data::table::Renumbering;
@@ -97,22 +98,29 @@ pub fn long(
 ) -> Result<Vec<Code>> {
     let rows = timeline.len();
     let mut cells = vec![MISSING; rows * nodes.len()];
-    let targets = |piece: &Piece| piece.targets(timeline, columns);
+    let of_piece = |at: usize| pieces[at].targets(timeline, columns).map(move |it| ((at, it.0), it.1, it.2));
+    let moved: &FxHashMap<_, _> = &timeline.second_pass((0..pieces.len()).flat_map(of_piece)).collect();
+    let targets = |at: usize| {
+        let true_row = move |offset, row| moved.get(&(at, offset)).copied().unwrap_or(row);
+        pieces[at].targets(timeline, columns).map(move |it| (it.0, it.1, true_row(it.0, it.2), it.3))
+    };
     let places = AtomicU16::from_mut_slice(&mut cells);
     let place = |piece| {
         let put = |(_, column, row, code): Target| places[column * rows + row].store(code, Relaxed);
         targets(piece).map(put).count()
     };
-    let placed: usize = pieces.par_iter().map(place).sum();
+    let placed: usize = (0..pieces.len()).into_par_iter().map(place).sum();
     let filled = |cells: &[Code]| cells.iter().map(|&cell| u32::from(cell != MISSING)).sum::<u32>() as usize;
     if placed == cells.par_chunks(1 << 16).map(filled).sum::<usize>() {
         return Ok(cells);
     }
-    let mut all = pieces.iter().flat_map(|piece| targets(piece).map(move |target| (piece, target)));
+    let mut all = pieces.iter().enumerate().flat_map(|(at, piece)| targets(at).map(move |target| (piece, target)));
     let (piece, (offset, column, row, _)) = all
         .find(|(_, (_, column, row, _))| std::mem::replace(&mut cells[column * rows + row], MISSING) == MISSING)
         .expect("some cell was filled twice");
     Err(Error::input(format!("node {:?} has two rows for {}", nodes[column], timeline.describe(row)))
         .at(format!("{origin}:{}", piece.line(offset)))
-        .help("remove one, or tell them apart with --run-column; where clocks go back, write offsets"))
+        .help(
+            "remove one, or tell them apart with --run-column; where clocks go back, sort by time and add --time-zone",
+        ))
 }

@@ -43,7 +43,11 @@ impl Grid {
     /// The error for a row at `time` that comes `length` after the row on the line `before`.
     pub fn misfit(&self, time: &str, length: i64, before: u64) -> Error {
         if length == 0 {
-            let clocks = if self.unit == Unit::Local { "; if the clocks went back here, add --time-zone" } else { "" };
+            let clocks = match self.unit {
+                Unit::Local => "; if the clocks went back here, add --time-zone",
+                Unit::Instant => "; if the clocks went back here, sort by time or write offsets",
+                _ => "",
+            };
             return Error::input(format!("there are two rows for {time}: this one, and line {before}")).help(format!(
                 "remove one, or tell them apart with --run-column; a long table takes --node-column and --output-column{clocks}"
             ));

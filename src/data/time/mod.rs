@@ -1,5 +1,6 @@
 //! The times of a table's rows: how they are spelled, and the runs and steps that they make.
 
+mod autumn;
 pub(super) mod clock;
 mod formats;
 mod grid;

@@ -3,8 +3,8 @@
 use itertools::Itertools;
 use jiff::tz::TimeZone;
 use rayon::prelude::*;
-use rustc_hash::FxHashSet;
 
+use super::autumn::Repeated;
 use super::clock::{self, Unit};
 use super::{Sequence, Setting, Spellings, Times};
 use crate::data::table::Dictionary;
@@ -16,6 +16,8 @@ pub struct Moments {
     pub run_names: Dictionary,
     pub spellings: Spellings,
     pub sequence: Sequence,
+    /// In a long table, what is left for each node's cells to settle.
+    pub(super) repeated: Repeated,
 }
 
 impl Moments {
@@ -41,14 +43,15 @@ impl Moments {
             Unit::Local if zone.is_some() => Unit::Instant,
             first => first,
         };
-        let mut repeated = FxHashSet::default();
+        let mut repeated = Repeated::default();
         for (range, own) in units.stretches(count).filter(|&(_, own)| own != unit) {
             for at in range {
                 let (own, value) = stamp(own, values[at]);
                 let converted = match (own, unit, &zone) {
                     (Unit::Whole, Unit::Millionths, _) => value.checked_mul(1_000_000),
                     (Unit::Local, Unit::Instant, Some(zone)) => clock::in_zone(zone, value).map(|[early, late]| {
-                        if early == late || *may_repeat || repeated.insert((runs.at(at), early)) { early } else { late }
+                        repeated.0.extend((early != late).then_some((early, late)));
+                        early
                     }),
                     _ => (own == unit).then_some(value),
                 };
@@ -62,6 +65,12 @@ impl Moments {
                         .help(remedy)
                 })?;
             }
+        }
+        if *may_repeat {
+            self.repeated = repeated;
+        } else {
+            let late = repeated.late(values.iter().enumerate().map(|(at, &time)| (runs.at(at), time, at)));
+            late.into_iter().for_each(|(at, time)| values[at] = time);
         }
         if unit == Unit::Whole && options.time_step.is_none() && unpack_dates(&mut values) {
             context.note(format!(

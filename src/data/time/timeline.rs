@@ -5,6 +5,7 @@
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
+use super::autumn::Repeated;
 use super::grid::Grid;
 use super::{Moments, Setting, Times, runs};
 use crate::data::Run;
@@ -17,6 +18,7 @@ pub struct Timeline {
     pub times: Times,
     /// The row of each moment; none if each moment is the row with its number.
     pub rows: Option<Vec<u32>>,
+    repeated: Repeated,
 }
 
 impl Timeline {
@@ -30,27 +32,43 @@ impl Timeline {
         let (order, ends) = moments.order(&mut names, &times.values, count);
         let ranges = [0].into_iter().chain(ends).tuple_windows().map(|(start, end)| start..end);
         let runs = names.into_iter().zip(ranges).map(|(name, rows)| Run { name, rows }).collect();
+        let repeated = std::mem::take(&mut moments.repeated);
         let sorted = Sorted { moments, times, order, runs };
         if setting.time_column.is_none() {
             let rows = sorted.order.map(|order| (0..count as u32).sorted_by_key(|&row| order[row as usize]).collect());
-            return Ok(Self { runs: sorted.runs, times: sorted.times, rows });
+            return Ok(Self { runs: sorted.runs, times: sorted.times, rows, repeated });
         }
         let gaps = sorted.gaps();
         let grid = Grid::fit(&gaps, sorted.times.unit, setting.options.time_step.as_deref())?;
         if sorted.order.is_none() && gaps.keys().all(|&length| grid.steps(length) == Some(1)) {
-            return Ok(Self { runs: sorted.runs, times: sorted.times, rows: None });
+            return Ok(Self { runs: sorted.runs, times: sorted.times, rows: None, repeated });
         }
         sorted.check(&grid, setting)?;
-        Ok(sorted.spread(&grid, count))
+        Ok(sorted.spread(&grid, count, repeated))
     }
 
     pub fn len(&self) -> usize {
         self.runs.last().map_or(0, |run| run.rows.end)
     }
 
+    fn run_at(&self, row: usize) -> &Run {
+        &self.runs[self.runs.partition_point(|run| run.rows.end <= row)]
+    }
+
     /// The run and time of `row`, for a message.
     pub fn describe(&self, row: usize) -> String {
-        self.times.describe(&self.runs[self.runs.partition_point(|run| run.rows.end <= row)], row)
+        self.times.describe(self.run_at(row), row)
+    }
+
+    /// Of the cells of a long table, each with its column and row: those that belong an hour later, and their rows.
+    pub fn second_pass<T>(&self, cells: impl Iterator<Item = (T, usize, usize)>) -> impl Iterator<Item = (T, usize)> {
+        let reading = |(cell, column, row)| {
+            let rows = self.run_at(row).rows.clone();
+            ((column, rows.start), self.times.values[row], (cell, rows))
+        };
+        self.repeated.late(cells.map(reading)).into_iter().filter_map(|((cell, rows), time)| {
+            Some((cell, rows.start + self.times.values[rows].binary_search(&time).ok()?))
+        })
     }
 }
 
@@ -122,7 +140,7 @@ impl Sorted {
     }
 
     /// Gives each of the `count` moments its row, and each skipped time one too.
-    fn spread(mut self, grid: &Grid, count: usize) -> Timeline {
+    fn spread(mut self, grid: &Grid, count: usize, repeated: Repeated) -> Timeline {
         let (mut runs, mut rows, mut values) = (std::mem::take(&mut self.runs), vec![0; count], Vec::new());
         for run in &mut runs {
             let first = values.len();
@@ -133,6 +151,6 @@ impl Sorted {
             }
             run.rows = first..values.len();
         }
-        Timeline { runs, times: Times { values, ..self.times }, rows: Some(rows) }
+        Timeline { runs, times: Times { values, ..self.times }, rows: Some(rows), repeated }
     }
 }
