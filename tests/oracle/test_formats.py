@@ -82,6 +82,12 @@ def test_standard_input_and_truncated_files(ioanet, frame, expected, tmp_path, n
     assert name in ioanet("score", MODEL, path, status=2)
 
 
+def test_a_zone_does_not_move_the_times_that_parquet_holds_in_utc(frame, score, expected, tmp_path):
+    start = pd.Timestamp("2021-10-30 20:00", tz="Europe/Berlin")
+    frame.assign(time=start + (frame.time - frame.time[0]) / 24).to_parquet(path := tmp_path / "hours.parquet")
+    assert score(path, "--time-zone", "Europe/Berlin")["log_likelihood_per_step"] == expected
+
+
 def test_the_sheet_is_found_or_asked_for(ioanet, frame, score, expected, tmp_path):
     frame.to_excel(path := tmp_path / "book.xlsx", sheet_name="rain", index=False)
     book = openpyxl.load_workbook(path)

@@ -94,6 +94,9 @@ fn a_time_off_the_grid_needs_a_step() {
     assert_reads(text, &TableOptions { time_step: Some("1".into()), ..Default::default() }, "a: 0 ? 1 ? 2 3");
     let weekly = TableOptions { time_step: Some("1 week".into()), ..Default::default() };
     assert_reads(table(&["2020-01-01", "2020-01-15"]), &weekly, "a: 0 ? 1");
+    let months = table(&["1617235200", "1619827200", "1622505600", "1627776000"]);
+    assert_says(read(&months, &TableOptions::default()), &["--time-format %s"]);
+    assert_reads(months, &TableOptions { time_format: Some("%s".into()), ..Default::default() }, "a: 0 1 2 ? 3");
 }
 
 #[test]

@@ -64,10 +64,11 @@ impl Reader<'_> {
             None => Ok(SPELLED + runs.code(spot.key("run", &mut buffer)?, spot.line)),
         })?;
         let formatted = found.moments.spellings.reader();
+        let is_utc = layout.time.is_some_and(|column| self.header.in_utc.contains(&column));
         let stamps = rows.convert(layout.time.as_slice(), |spot| {
             let is_plain = options.time_format.is_none() || matches!(spot.cell, Cell::Instant(_));
             if let Some(stamp) = is_plain.then(|| clock::plain(spot.cell)).flatten() {
-                return Ok(stamp);
+                return Ok(if is_utc { (Unit::Instant, stamp.1) } else { stamp });
             }
             let text = spot.key("time", &mut buffer)?;
             let stamp = formatted.as_ref().and_then(|read| read(text));

@@ -15,6 +15,8 @@ pub(in crate::data) struct Header {
     pub names: Vec<Option<String>>,
     /// The first column has no name and holds dates, as the index of a data frame may.
     pub dated_index: bool,
+    /// The columns whose instants are in UTC, and not on a local clock.
+    pub in_utc: Vec<usize>,
     /// The rows with content above it.
     pub(super) titles: usize,
     /// The columns whose header is marked as a plain name, and so is no key such as `time`.
@@ -74,7 +76,8 @@ impl Header {
         first: Option<Cell>,
     ) -> Result<Self> {
         let (names, marked) = (Vec::new(), Vec::new());
-        let mut header = Self { origin: origin.into(), line, names, dated_index: false, titles: 0, marked, reach: 0 };
+        let (origin, in_utc) = (origin.to_owned(), Vec::new());
+        let mut header = Self { origin, line, names, dated_index: false, in_utc, titles: 0, marked, reach: 0 };
         for (column, cell) in cells.enumerate() {
             let name = name_in(cell).map_err(|error| error.at(header.place()))?;
             let is_marked = cell.starts_with(b"'");

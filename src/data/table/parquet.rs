@@ -4,6 +4,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use indexmap::IndexSet;
+use itertools::Itertools;
 use parquet::basic::{ConvertedType, LogicalType, TimeUnit};
 use parquet::column::reader::{ColumnReader, ColumnReaderImpl};
 use parquet::data_type::DataType;
@@ -49,7 +50,11 @@ pub(super) fn open(origin: &Path, bytes: Vec<u8>) -> Result<(Header, Blocks)> {
         _ => None,
     };
     let names = decoder.columns.iter().map(|(_, column)| column.name().as_bytes());
-    Ok((Header::new(&decoder.origin, 0, names, corner)?, Box::new(first.map(Ok).into_iter().chain(decoder))))
+    let mut header = Header::new(&decoder.origin, 0, names, corner)?;
+    let types = decoder.columns.iter().map(|(_, column)| column.logical_type_ref());
+    header.in_utc =
+        types.positions(|it| matches!(it, Some(LogicalType::Timestamp(it)) if it.is_adjusted_to_u_t_c)).collect();
+    Ok((header, Box::new(first.map(Ok).into_iter().chain(decoder))))
 }
 
 impl Decoder {

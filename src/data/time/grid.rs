@@ -57,8 +57,12 @@ impl Grid {
             true => format!("{:#}", jiff::SignedDuration::from_micros(length)),
             false => self.unit.spell(length),
         });
+        let calendar = match self.unit.is_calendar() {
+            true => "",
+            false => "; steps of a month need dates, or --time-format %s for seconds since 1970",
+        };
         Error::input(format!("{time} comes {length} after line {before}, which is no whole number of steps of {step}"))
-            .help("correct the time, or give the step with --time-step")
+            .help(format!("correct the time, or give the step with --time-step{calendar}"))
     }
 }
 
