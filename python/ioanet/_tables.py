@@ -93,6 +93,8 @@ def _from_pandas(name: str, values: Any, known: Known) -> Column:
     import numpy as np
     import pandas as pd
 
+    if isinstance(values.dtype, pd.SparseDtype):
+        values = values.sparse.to_dense()
     dtype = values.dtype
     if dtype.kind == "f" and dtype.itemsize == 8:
         return name, "numbers", values.to_numpy(np.float64, na_value=np.nan), []
@@ -101,6 +103,8 @@ def _from_pandas(name: str, values: Any, known: Known) -> Column:
         return name, "integers", whole.to_numpy(np.int64), []
     if isinstance(dtype, np.dtype) and dtype.kind == "M":
         return name, "instants", values.to_numpy("datetime64[us]").view(np.int64), []
+    if isinstance(dtype, np.dtype) and dtype.kind == "m":
+        return name, "numbers", values.to_numpy() / np.timedelta64(1, "s"), []
     # The rest goes as the text that a file would hold: a 32-bit 0.1 is then 0.1, and a time keeps its offset.
     if isinstance(dtype, pd.CategoricalDtype) and len(dtype.categories) <= len(values):
         if id(dtype) not in known:

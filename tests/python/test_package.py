@@ -78,6 +78,8 @@ def test_every_kind_of_table_teaches_the_same(tmp_path, days):
         days.astype("float32"),
         days.astype("Float64"),
         days.astype("category"),
+        days.astype(pd.SparseDtype(float)),
+        wide.assign(time=wide.time - wide.time[0]),
         days.astype({days.columns[3]: pd.CategoricalDtype([9, 3.6, 0.1])}),
         days.to_period("D"),
         days.tz_localize("America/Fortaleza"),
