@@ -37,8 +37,10 @@ impl<K: Copy + PartialEq, T: Copy + Default> Cache<K, T> {
     }
 }
 
-/// The first and the last eight bytes of a field, its length, and the bytes between, which are compared last.
-type Long<'a> = (u64, u64, usize, &'a [u8]);
+/// The first and the last eight bytes of a field, its length, and any bytes between, which are compared last.
+///
+/// `&[]` cannot stand for none: with AVX-512, `memcmp` is many times slower on a pointer to no memory.
+type Long<'a> = (u64, u64, usize, Option<&'a [u8]>);
 
 /// A cache for fields of eight bytes or more. Measurements and times seldom repeat, so it gives up when most are new.
 #[derive(Default)]
@@ -58,8 +60,8 @@ impl<'a, T: Copy + Default> LongCache<'a, T> {
             return make();
         };
         let [head, tail] = [head, tail].map(u64::from_le_bytes);
-        let key = (head, tail, field.len(), field.get(8..field.len() - 8).unwrap_or_default());
-        let cache = self.cache.get_or_insert_with(|| Cache::new((0, 0, 0, &[])));
+        let key = (head, tail, field.len(), field.get(8..field.len() - 8));
+        let cache = self.cache.get_or_insert_with(|| Cache::new((0, 0, 0, None)));
         let slot = cache.slot(head.wrapping_mul(0xd6e8_feb8_6659_fd93).rotate_left(32) ^ tail.swap_bytes());
         if slot.0 == key {
             self.losses -= 1;
