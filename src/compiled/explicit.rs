@@ -24,8 +24,10 @@ pub type Distribution = Vec<(u32, f64)>;
 /// The product of a network.
 pub struct Explicit<'a> {
     model: &'a Model,
-    /// All that any node has been seen to remember.
+    /// All that any node has been seen to remember. A state without totals has its own number.
     locals: IndexSet<Local, FxBuildHasher>,
+    /// For each template, the targets of a row, if all its rows have as many.
+    fan_outs: Vec<Option<usize>>,
     /// Each state: for each node, a position in `locals`.
     states: IndexSet<Box<[u32]>, FxBuildHasher>,
     /// The transitions of all states so far reached.
@@ -39,8 +41,14 @@ pub struct Explicit<'a> {
 impl<'a> Explicit<'a> {
     /// Builds all that `model` can reach from `start`.
     pub fn new(model: &'a Model, start: &Start, context: &Context) -> Result<Self> {
-        let (locals, states) = Default::default();
-        let mut product = Self { model, locals, states, transitions: 0.0, initial: Vec::new(), choices: Vec::new() };
+        let most = model.templates.iter().map(|it| it.states.len()).max().unwrap_or(0);
+        let locals = (0..most).map(|state| Local { state: StateId::new(state), totals: SmallVec::new() }).collect();
+        let fan_outs = model.templates.iter().map(|template| {
+            let rows = template.states.iter().flat_map(|state| &state.rows);
+            rows.map(|row| row.next.targets().count()).all_equal_value().ok()
+        });
+        let (fan_outs, (states, initial, choices)) = (fan_outs.collect(), Default::default());
+        let mut product = Self { model, locals, fan_outs, states, transitions: 0.0, initial, choices };
         let first =
             |node| start.of(model, node).into_iter().map(|(local, p)| (product.number(node, local), p)).collect();
         let first: Vec<Move> = model.network.ids().map(first).collect();
@@ -78,6 +86,9 @@ impl<'a> Explicit<'a> {
 
     /// The number of `local`, with each total capped where counting on changes nothing.
     fn number(&mut self, node: NodeId, local: Local) -> u32 {
+        if self.model.aggregates_of(node).is_empty() {
+            return local.state.0;
+        }
         let totals = self.model.aggregates_of(node).iter().enumerate().map(|(position, it)| match it.kind {
             AggregateKind::Total => local.total(position).min(it.bins.saturation()),
             AggregateKind::Count | AggregateKind::Fraction => 0,
@@ -136,7 +147,10 @@ impl<'a> Explicit<'a> {
 
     /// Numbers a new state.
     fn reach(&mut self, state: &[u32], context: &Context) -> Result<usize> {
-        let targets = self.model.network.ids().map(|node| self.step(node, state).0.targets().count() as f64);
+        let targets = self.model.network.ids().map(|node| {
+            let known = self.fan_outs[self.model.network.node(node).template.index()];
+            known.unwrap_or_else(|| self.step(node, state).0.targets().count()) as f64
+        });
         self.charge(targets.product(), context)?;
         Ok(self.states.insert_full(state.into()).0)
     }
