@@ -11,7 +11,7 @@ use smallvec::SmallVec;
 use crate::context::Context;
 use crate::error::{Error, Result};
 use crate::limits;
-use crate::model::{AggregateKind, Local, Model, Next, NodeId, Part, Start, StateId, Symbol};
+use crate::model::{AggregateKind, Local, Model, Next, NodeId, Part, Start, StateId, Symbol, Template};
 
 /// A distribution over what one node remembers, by number.
 type Move = SmallVec<(u32, f64), 4>;
@@ -24,9 +24,9 @@ pub type Distribution = Vec<(u32, f64)>;
 /// The product of a network.
 pub struct Explicit<'a> {
     model: &'a Model,
-    /// All that any node has been seen to remember. A state without totals has its own number.
+    /// All that any node has been seen to remember. It starts with each state without totals, in their order.
     locals: IndexSet<Local, FxBuildHasher>,
-    /// For each template, the targets of a row, if all its rows have as many.
+    /// For each template, the number of targets of a row, if all its rows have as many.
     fan_outs: Vec<Option<usize>>,
     /// Each state: for each node, a position in `locals`.
     states: IndexSet<Box<[u32]>, FxBuildHasher>,
@@ -42,12 +42,10 @@ impl<'a> Explicit<'a> {
     /// Builds all that `model` can reach from `start`.
     pub fn new(model: &'a Model, start: &Start, context: &Context) -> Result<Self> {
         let most = model.templates.iter().map(|it| it.states.len()).max().unwrap_or(0);
-        let locals = (0..most).map(|state| Local { state: StateId::new(state), totals: SmallVec::new() }).collect();
-        let fan_outs = model.templates.iter().map(|template| {
-            let rows = template.states.iter().flat_map(|state| &state.rows);
-            rows.map(|row| row.next.targets().count()).all_equal_value().ok()
-        });
-        let (fan_outs, (states, initial, choices)) = (fan_outs.collect(), Default::default());
+        let locals = (0..most).map(|state| Local::from(StateId::new(state))).collect();
+        let fan_out = |it: &Template| it.rows().map(|row| row.next.targets().count()).all_equal_value().ok();
+        let fan_outs = model.templates.iter().map(fan_out).collect();
+        let (states, initial, choices) = Default::default();
         let mut product = Self { model, locals, fan_outs, states, transitions: 0.0, initial, choices };
         let first =
             |node| start.of(model, node).into_iter().map(|(local, p)| (product.number(node, local), p)).collect();
@@ -86,10 +84,11 @@ impl<'a> Explicit<'a> {
 
     /// The number of `local`, with each total capped where counting on changes nothing.
     fn number(&mut self, node: NodeId, local: Local) -> u32 {
-        if self.model.aggregates_of(node).is_empty() {
+        let aggregates = self.model.aggregates_of(node);
+        if aggregates.is_empty() {
             return local.state.0;
         }
-        let totals = self.model.aggregates_of(node).iter().enumerate().map(|(position, it)| match it.kind {
+        let totals = aggregates.iter().enumerate().map(|(position, it)| match it.kind {
             AggregateKind::Total => local.total(position).min(it.bins.saturation()),
             AggregateKind::Count | AggregateKind::Fraction => 0,
         });
